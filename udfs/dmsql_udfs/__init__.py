@@ -1,0 +1,1 @@
+"""The algorithms behind dmsql: arrays in, arrays out, and no knowledge of SQL."""

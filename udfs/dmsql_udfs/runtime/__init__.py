@@ -1,0 +1,1 @@
+"""What every algorithm runs on: threads, limits, compilation and array conversion."""
