@@ -1,0 +1,1 @@
+"""How a declaration becomes a SQL function. See docs/architecture.md."""

@@ -1,0 +1,181 @@
+"""Runs a step's kernel on the Arrow arrays that DuckDB hands to a UDF."""
+
+import itertools
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from dmsql.engine import pins, running
+from dmsql.engine.call import Call, Step, planned
+from dmsql.engine.context import Query
+from dmsql.engine.inputs import GROUP, GROUP_COUNT, MAIN
+from dmsql.engine.result import ERROR, PLACE
+from dmsql.engine.rows import Answer, Rows
+from dmsql.engine.sql import folded, identifier
+from dmsql_udfs.errors import InputError, Interrupted
+from dmsql_udfs.runtime.arrays import Ragged
+from dmsql_udfs.runtime.arrow import plain, to_arrow, to_numpy, validity
+from dmsql_udfs.runtime.job import UNLIMITED, Job
+
+_tokens = itertools.count()
+
+
+class _Stream(NamedTuple):
+    """A started Map step, kept between its batches."""
+
+    call: Call
+    kernel: Callable[[Rows], Answer]
+    labels: Mapping[str, str]
+    context: Mapping[str, Any]
+    group_keys: pa.Array | None = None
+
+
+def run_collected(text: Any, number: Any, context: Any, inputs: Any) -> pa.Array:
+    """Annotate and Reduce: one row of lists in, one row of lists out."""
+    call, step = _step(text, number)
+
+    def run(job: Job, query: Query) -> dict[str, Any]:
+        fields = _fields(inputs.chunk(0))
+        group_count = _first(fields.pop(GROUP_COUNT)) if GROUP_COUNT in fields else 1
+        lists = {name: _lists(struct) for name, struct in fields.items()}
+        named = {
+            name: Rows(_like(lists[MAIN], own, name), step.labels[name], job, query, group_count)
+            for name, own in lists.items()
+        }
+        rows = named.pop(MAIN)
+        rows.sides = named
+        places, columns = step.kernel(rows)
+        job.limit_rows(len(places))
+        whole = np.array([0, len(places)])
+        return {name: Ragged(values, whole) for name, values in {PLACE: places, **columns}.items()}
+
+    return _guarded(call, _first(context), run, 1, step.max_rows)
+
+
+def start_stream(text: Any, number: Any, context: Any, sides: Any) -> pa.Array:
+    """Map: prepare the side inputs, and return the token by which each batch finds them."""
+    call, step = _step(text, number)
+    settings = _first(context)
+
+    def run(job: Job, query: Query) -> dict[str, Any]:
+        fields = _fields(sides.chunk(0)) if pa.types.is_struct(sides.type) else {}
+        inputs = {name: _lists(lists) for name, lists in fields.items()}
+        keys = next((pc.unique(side[GROUP]) for side in inputs.values() if GROUP in side), None)
+        named = {
+            name: _keyed_rows(columns, keys, step.labels[name], job, query)
+            for name, columns in inputs.items()
+        }
+        token = next(_tokens)
+        pins.pin(query, token, _Stream(call, step.kernel(named), step.labels[MAIN], settings, keys))
+        return {"token": np.array([[*query, token]])}
+
+    return _guarded(call, settings, run, 1)
+
+
+def run_batch(*arguments: Any) -> pa.Array:
+    """Map and scalar functions: a batch of rows in, an answer for each out."""
+    batch = arguments[-1].combine_chunks()
+    try:
+        stream = _scalar_stream(*arguments[:2]) if len(arguments) == 3 else _pinned(arguments[0])
+    except InputError as error:
+        return _refusal(str(error), len(batch))
+
+    def run(job: Job, query: Query) -> dict[str, Any]:
+        columns = {name: plain(values) for name, values in _fields(batch).items()}
+        rows = _keyed_rows(columns, stream.group_keys, stream.labels, job, query)
+        return dict(stream.kernel(rows).columns)
+
+    # DuckDB already runs batches side by side.
+    return _guarded(stream.call, {**stream.context, "threads": 1}, run, len(batch))
+
+
+def _pinned(tokens: Any) -> _Stream:
+    *query, token = _first(tokens)
+    stream: _Stream = pins.pinned(Query(*query), token)
+    return stream
+
+
+def _scalar_stream(texts: Any, context: Any) -> _Stream:
+    call = planned(_first(texts))
+    if len(pc.unique(plain(texts.combine_chunks()))) > 1:
+        raise InputError(f"{call.title}: its options must be the same for every row")
+    labels = {parameter.name: parameter.name for parameter in call.function.parameters}
+    return _Stream(call, call.plan, labels, _first(context))
+
+
+def _guarded(
+    call: Call,
+    context: Mapping[str, Any],
+    run: Callable[[Job, Query], dict[str, Any]],
+    length: int,
+    max_rows: int | None = None,
+) -> pa.Array:
+    """The columns that `run` returns as a struct, or else a struct that holds the refusal."""
+    memory_limit = context["memory_limit"] or UNLIMITED
+    job = Job(context["threads"], memory_limit, max_rows or UNLIMITED, call.title)
+    query = Query(*context["query"])
+    try:
+        with running.tracked(job, query):
+            columns = run(job, query)
+            job.check()
+            return to_arrow({ERROR: pa.nulls(length, pa.string()), **columns})
+    except InputError as error:
+        return _refusal(f"{call.title}: {error}", length)
+    except MemoryError:
+        return _refusal(f"{call.title}: out of memory; pass fewer rows or columns", length)
+    except (Interrupted, KeyboardInterrupt):
+        return _refusal(f"{call.title}: interrupted", length)
+
+
+def _refusal(message: str, length: int) -> pa.Array:
+    # DuckDB casts structs by name, and fills the missing fields with NULL.
+    return to_arrow({ERROR: [message] * length})
+
+
+def _keyed_rows(
+    columns: dict[str, pa.Array],
+    keys: pa.Array | None,
+    labels: Mapping[str, str],
+    job: Job,
+    query: Query,
+) -> Rows:
+    if keys is None or GROUP not in columns:
+        return Rows(columns, labels, job, query)
+    found = pc.index_in(columns[GROUP], keys)
+    groups = to_arrow(np.where(validity(found), to_numpy(found), np.int32(-1)))
+    return Rows({**columns, GROUP: groups}, labels, job, query, len(keys))
+
+
+def _like(
+    main: Mapping[str, pa.Array], side: dict[str, pa.Array], side_name: str
+) -> dict[str, pa.Array]:
+    """The side's columns, with the main input's choice and order of features under `'*'`."""
+    for name, values in side.items():
+        if name in main and all(pa.types.is_struct(v.type) for v in (values, main[name])):
+            own = {folded(field): part for field, part in _fields(values).items()}
+            wanted = main[name].type.names
+            if missing := [field for field in wanted if folded(field) not in own]:
+                raise InputError(f"{side_name} has no column named {identifier(missing[0])}")
+            if wanted != values.type.names:
+                side[name] = to_arrow({f: own[folded(f)] for f in wanted}, validity(values))
+    return side
+
+
+def _step(text: Any, number: Any) -> tuple[Call, Step]:
+    call = planned(_first(text))
+    return call, call.steps[_first(number)]
+
+
+def _first(column: Any) -> Any:
+    return column[0].as_py()
+
+
+def _fields(struct: pa.Array) -> dict[str, pa.Array]:
+    return {field.name: struct.field(index) for index, field in enumerate(struct.type)}
+
+
+def _lists(struct: pa.Array) -> dict[str, pa.Array]:
+    return {name: plain(values.flatten()) for name, values in _fields(struct).items()}

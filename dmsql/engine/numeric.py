@@ -1,0 +1,91 @@
+"""Arrow columns as floating-point arrays, with errors that name the column."""
+
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from dmsql.engine.parameters import shown
+from dmsql.engine.sql import identifier
+from dmsql_udfs.errors import InputError
+from dmsql_udfs.runtime.arrays import Array, Floats, Ints
+from dmsql_udfs.runtime.arrow import is_list, to_numpy, to_ragged, validity
+from dmsql_udfs.runtime.job import Job
+
+_BLOCK_CELLS = 1 << 17
+
+
+def is_numeric(kind: pa.DataType) -> bool:
+    """Whether a type counts as a number. BOOLEAN does, as 0 and 1."""
+    tests = pa.types.is_integer, pa.types.is_floating, pa.types.is_decimal, pa.types.is_boolean
+    return any(test(kind) for test in tests)
+
+
+def vector(column: pa.Array, order: Ints | None, label: str) -> Floats:
+    """The column's values at `order` as a new array, with NaN for NULL."""
+    values = _values(column, label)
+    return values.astype(np.float64) if order is None else values[order].astype(float, copy=False)
+
+
+def matrix(features: pa.Array, order: Ints | None, label: str, dtype: Any, job: Job) -> Floats:
+    """The rows at `order` as a new matrix. Each number is a column, and each list several."""
+    if pa.types.is_struct(features.type):
+        labels = [f"column {identifier(field.name)}" for field in features.type]
+        parts = [_part(*part) for part in zip(features.flatten(), labels, strict=True)]
+    else:
+        parts = [_part(features, label)]
+    count = len(features) if order is None else len(order)
+    width = sum(part.shape[1] for part in parts)
+    job.reserve(count * width * np.dtype(dtype).itemsize, f"the matrix of {label}")
+    result: Floats = np.empty((count, width), dtype)
+
+    def fill(start: int, stop: int) -> None:
+        first = 0
+        for part in parts:
+            block = part[start:stop] if order is None else part.take(order[start:stop], axis=0)
+            result[start:stop, first : first + part.shape[1]] = block
+            first += part.shape[1]
+
+    job.blocks(fill, count, max(_BLOCK_CELLS // max(width, 1), 2048))
+    return result
+
+
+def _part(column: pa.Array, label: str) -> Array:
+    if not is_list(column.type):
+        return _values(column, label)[:, np.newaxis]
+    elements, offsets = to_ragged(column)
+    present = validity(column)
+    lengths = np.diff(offsets)[present]
+    width = int(lengths.max(initial=0))
+    if (lengths != width).any():
+        raise InputError(
+            f"{label} holds vectors of lengths {lengths.min()} and {width}; "
+            "they must all have one length"
+        )
+    vectors = _values(elements, label).reshape(len(lengths), width)
+    if column.null_count == 0:
+        return vectors
+    padded = np.full((len(column), width), np.nan)
+    padded[present] = vectors
+    return padded
+
+
+def _values(column: pa.Array, label: str) -> Array:
+    if column.null_count == len(column):
+        return np.full(len(column), np.nan)
+    if not is_numeric(column.type):
+        example = shown(str(column.drop_null()[0]))
+        raise InputError(f"{label} must hold numbers, but holds {example}; cast it or leave it out")
+    values = _from_decimal(column) if pa.types.is_decimal(column.type) else to_numpy(column)
+    return np.where(validity(column), values, np.nan) if column.null_count else values
+
+
+def _from_decimal(column: pa.Array) -> Array:
+    kind = column.type
+    if kind.precision > 15:
+        return to_numpy(column.cast(pa.float64()))
+    # One exact division gives the double that SQL's cast gives; Arrow's cast can be a bit off.
+    units = column.cast(pa.decimal128(kind.precision, kind.scale))
+    words = np.frombuffer(units.buffers()[1], np.int64, 2 * len(units), 16 * units.offset)
+    scaled: Array = words[::2] / 10.0**kind.scale
+    return scaled

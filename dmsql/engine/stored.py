@@ -1,0 +1,88 @@
+"""Indexes, cubes and models as ordinary tables.
+
+Every stored row has a `format`, such as 'dmsql.text_index/1', and a `seal`: the sum of the
+digests of all the rows that one call built. So a table may hold several whole builds, but not
+part of one. Rows that hold a binary segment also have `data` and its SHA-256 `hash`.
+"""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from dmsql.engine import parameters
+from dmsql.engine.call import Call
+from dmsql.engine.context import QUERY
+from dmsql.engine.inputs import Input
+from dmsql.engine.names import Table
+from dmsql.engine.sql import INTERNAL, commas, literal
+
+CACHED_UDF = f"{INTERNAL}cached"
+LOAD_UDF = f"{INTERNAL}load"
+
+
+def digest(text: str) -> str:
+    """SQL for a 32-bit digest of some text, which unlike `hash()` is the same in every DuckDB."""
+    return f"(md5_number_lower({text}) >> 32)::BIGINT"
+
+
+class Format(NamedTuple):
+    """One kind of stored table."""
+
+    builder: str
+    """The function that makes it."""
+    version: int
+    columns: Sequence[str] = ("hash", "data")
+    """What it has besides `format` and `seal`."""
+    row_digest: str = digest("hash")
+    """SQL for a row's share of the seal. It must survive a copy through Parquet."""
+
+    @property
+    def tag(self) -> str:
+        """The value of the `format` column."""
+        return f"dmsql.{self.builder}/{self.version}"
+
+    def parameter(
+        self, name: str, doc: str, default: Any = parameters.REQUIRED
+    ) -> parameters.Parameter:
+        """A parameter that names such a table."""
+        table = parameters.table(name, doc, default, having=["format", "seal", *self.columns])
+        origin = f", which must come from dmsql.{self.builder},"
+        return table._replace(parse=lambda value: table.parse(value)._replace(label=origin))
+
+    def sealed(self, query: str, per: Sequence[object] = ()) -> str:
+        """The query's rows, ready to store. Each group of the columns `per` is whole by itself."""
+        window = f"PARTITION BY {commas(per)}" if per else ""
+        seal = f"(sum({self.row_digest}) OVER ({window}))::BIGINT"
+        return f"SELECT {literal(self.tag)} AS format, {seal} AS seal, * FROM ({query})"
+
+    def sealed_segments(self, query: str) -> str:
+        """As `sealed`, for rows whose column `data` holds `segment.pack(…)`."""
+        return self.sealed(f"SELECT sha256(data) AS hash, * FROM ({query})")
+
+    def is_whole(self, call: Call, table: Table, per: Sequence[object] = ()) -> str:
+        """A SQL condition that is true, or else refuses a foreign, truncated or edited table."""
+        name = literal(table.name).replace("{}", "{ }")
+        foreign = call.error(f"{name} has format {{}}, and this release reads {self.tag}", "format")
+        broken = call.error(
+            f"{name} is not as dmsql.{self.builder} made it: rows are missing, repeated or "
+            "edited; build it again"
+        )
+        return f"""(
+            SELECT coalesce(bool_and(CASE
+                WHEN format::VARCHAR IS DISTINCT FROM {literal(self.tag)} THEN {foreign}
+                WHEN seal IS DISTINCT FROM total THEN {broken}
+                ELSE true END), true)
+            FROM (
+                SELECT format, seal, sum({self.row_digest}) AS total
+                FROM {table} GROUP BY {commas(["format", "seal", *per])}))"""
+
+    def segments(self, call: Call, table: Table, **columns: object) -> Input:
+        """An input whose kernel gets the decoded segments from `segment_cache.segments_of`.
+
+        DuckDB reads only the blobs that aren't cached. `columns` are more for the kernel to read.
+        """
+        loaded = f"""(
+            SELECT count({LOAD_UDF}({QUERY}, hash, data)) FROM {table}
+            WHERE NOT {CACHED_UDF}({QUERY}, hash))"""
+        ready = f"{self.is_whole(call, table)} AND {loaded} >= 0"
+        needed = {"hash": "hash", "table": literal(table.name), "ready": ready}
+        return Input(table, {**needed, **columns}, ordered=False, partitioned=False)
