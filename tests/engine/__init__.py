@@ -1,0 +1,1 @@
+"""Toy functions, one for each plan shape."""

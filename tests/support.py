@@ -1,0 +1,68 @@
+"""Helpers that every area's tests use."""
+
+import math
+from pathlib import Path
+
+import duckdb
+import pytest
+
+ROOT = Path(__file__).resolve().parents[1]
+DATA = ROOT.parent / "shared" / "data"
+
+
+def data_file(name):
+    """The path of a public data file, or a skip where the data is absent."""
+    if not (DATA / name).exists():
+        pytest.skip(f"the public data file ../shared/data/{name} is absent")
+    return str(DATA / name)
+
+
+def rows(con, query, parameters=None):
+    return con.execute(query, parameters).fetchall()
+
+
+def refused(con, query, message):
+    """Assert that the query fails with a clean DuckDB error that matches `message`."""
+    with pytest.raises(duckdb.Error, match=message) as caught:
+        rows(con, query)
+    assert "Python exception" not in str(caught.value)
+
+
+def assert_same(actual, expected, *, ordered=False, tolerance=1e-9):
+    """Assert that two results are equal, up to rounding in floats."""
+    if not ordered:
+        actual, expected = sorted(actual, key=_sort_key), sorted(expected, key=_sort_key)
+    assert len(actual) == len(expected)
+    for found, wanted in zip(actual, expected, strict=True):
+        assert _close(found, wanted, tolerance), f"{found} != {wanted}"
+
+
+def _close(a, b, tolerance):
+    if isinstance(a, float) and isinstance(b, float | int):
+        both_nan = math.isnan(a) and math.isnan(b)
+        return both_nan or math.isclose(a, b, rel_tol=tolerance, abs_tol=tolerance)
+    if isinstance(a, dict) and isinstance(b, dict):
+        return _close(list(a.items()), list(b.items()), tolerance)
+    if isinstance(a, list | tuple) and isinstance(b, list | tuple):
+        return len(a) == len(b) and all(_close(x, y, tolerance) for x, y in zip(a, b, strict=True))
+    return a == b
+
+
+def _sort_key(row):
+    """Exact values decide the order before floats do, so that rounding can't change it."""
+    exact = [repr(value) for value in row if not _has_float(value)]
+    return exact, [repr(_rounded(value)) for value in row if _has_float(value)]
+
+
+def _has_float(value):
+    if isinstance(value, dict):
+        value = list(value.values())
+    return any(map(_has_float, value)) if isinstance(value, list) else isinstance(value, float)
+
+
+def _rounded(value):
+    if isinstance(value, dict):
+        value = list(value.values())
+    if isinstance(value, list):
+        return [_rounded(element) for element in value]
+    return round(value, 6) + 0.0 if isinstance(value, float) else value
