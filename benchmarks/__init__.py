@@ -1,0 +1,1 @@
+"""dmsql beside its fastest peers. `python -m benchmarks --help` shows how to run them."""

@@ -1,0 +1,1 @@
+"""A module of benchmarks for each area."""
