@@ -16,4 +16,6 @@ def load_functions() -> dict[str, Function]:
 @cache
 def _import_areas() -> None:
     for module in pkgutil.walk_packages(__path__, f"{__name__}."):
-        importlib.import_module(module.name)
+        # A leading underscore marks a module with slow imports, which its plans load on first use.
+        if not module.name.rpartition(".")[2].startswith("_"):
+            importlib.import_module(module.name)
