@@ -21,6 +21,16 @@ def rows(con, query, parameters=None):
     return con.execute(query, parameters).fetchall()
 
 
+def run_analysis(con, name):
+    """Run `sql/<name>.sql`, and return the rows of each of its SELECTs."""
+    results = []
+    for statement in con.extract_statements((ROOT / "sql" / f"{name}.sql").read_text()):
+        found = con.execute(statement).fetchall()
+        if statement.type == duckdb.StatementType.SELECT:
+            results.append(found)
+    return results
+
+
 def refused(con, query, message):
     """Assert that the query fails with a clean DuckDB error that matches `message`."""
     with pytest.raises(duckdb.Error, match=message) as caught:
