@@ -1,0 +1,1 @@
+"""Cubes, concept hierarchies and attribute-oriented induction."""

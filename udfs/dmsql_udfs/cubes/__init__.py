@@ -1,0 +1,1 @@
+"""Concept hierarchies, and the searches behind cubes and generalisation."""
