@@ -1,6 +1,9 @@
 """Helpers that every area's tests use."""
 
 import math
+import subprocess
+import sys
+import textwrap
 from pathlib import Path
 
 import duckdb
@@ -29,6 +32,14 @@ def run_analysis(con, name):
         if statement.type == duckdb.StatementType.SELECT:
             results.append(found)
     return results
+
+
+def run_python(script, **options):
+    """Run a script in a new process, which must end cleanly, and return what it printed."""
+    command = [sys.executable, "-c", textwrap.dedent(script)]
+    done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, timeout=300, **options)
+    assert done.returncode == 0, done.stderr
+    return done.stdout
 
 
 def refused(con, query, message):

@@ -34,6 +34,10 @@ class Example(NamedTuple):
     """By parameter name. A scalar function's per-row arguments are constants here too."""
     setup: Sequence[str] = ()
     """Statements to run first, such as a COPY that writes a file into the working folder."""
+    other_paths: Sequence[str] = ()
+    """Queries that reach the kernels that the example doesn't, for `dmsql warm` to compile.
+
+    It tries each word of each choice, and each flag, without being told."""
 
 
 class Function(NamedTuple):

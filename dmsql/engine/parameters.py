@@ -35,6 +35,8 @@ class Parameter(NamedTuple):
     """Whether it names ids, items or nodes, which may have any type."""
     encoded: str = "{}"
     """The SQL that prepares the argument for JSON."""
+    options: tuple[str | bool, ...] = ()
+    """All the values that it accepts, if they are few."""
 
     def check(self, value: Any) -> Any:
         """The checked argument."""
@@ -176,7 +178,8 @@ def choice(name: str, doc: str, options: Iterable[str], default: Any = REQUIRED)
     def parse(value: Any) -> str:
         return words[words.index(as_text(value).lower())]
 
-    return Parameter(name, doc, f"one of {commas(map(literal, words))}", parse, default)
+    accepts = f"one of {commas(map(literal, words))}"
+    return Parameter(name, doc, accepts, parse, default, options=words)
 
 
 def flag(name: str, doc: str, default: bool) -> Parameter:
@@ -185,7 +188,7 @@ def flag(name: str, doc: str, default: bool) -> Parameter:
     def parse(value: Any) -> bool:
         return bool(("false", "true").index(str(value).lower()))
 
-    return Parameter(name, doc, "true or false", parse, default)
+    return Parameter(name, doc, "true or false", parse, default, options=(False, True))
 
 
 def text(name: str, doc: str, default: Any = REQUIRED) -> Parameter:

@@ -1,22 +1,16 @@
 """The decorator that compiles a kernel, and the primitives that numba lacks."""
 
-import hashlib
-import re
-import sys
 from collections.abc import Callable
-from functools import cache
-from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar, cast, overload
+from typing import TYPE_CHECKING, Any, TypeVar, overload
 
 import numba
 from numba.core import event
 from numba.extending import intrinsic
 
+from dmsql_udfs.runtime.code_cache import CodeCache
 from dmsql_udfs.runtime.progress import announce_compiling
 
 Function = TypeVar("Function", bound=Callable[..., Any])
-
-_IMPORT = re.compile(rb"^from (dmsql_udfs[\w.]*) import", re.MULTILINE)
 
 
 @overload
@@ -30,18 +24,9 @@ def kernel(function: Any = None, /, **options: Any) -> Any:
     """
     if function is None:
         return lambda decorated: kernel(decorated, **options)
-    compiled = numba.njit(nogil=True, cache=True, error_model="numpy", **options)(function)
-    if not numba.config.DISABLE_JIT:
-        # numba checks only a kernel's own file, and would keep old copies of what it calls.
-        compiled._cache._cache_file._source_stamp = _fingerprint(function.__module__)
+    compiled = numba.njit(nogil=True, error_model="numpy", **options)(function)
+    compiled._cache = CodeCache(function)
     return compiled
-
-
-@cache
-def _fingerprint(module: str) -> bytes:
-    source = Path(cast(str, sys.modules[module].__file__)).read_bytes()
-    imported = [_fingerprint(name.decode()) for name in _IMPORT.findall(source)]
-    return hashlib.sha256(b"".join([source, *imported])).digest()
 
 
 class _CompileNotice(event.Listener):  # type: ignore[misc]
