@@ -1,0 +1,1 @@
+"""Frequent itemsets, rules, sequential patterns, plans and process logs."""
