@@ -1,0 +1,1 @@
+"""Text analysis, indexing and retrieval."""
