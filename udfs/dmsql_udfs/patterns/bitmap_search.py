@@ -14,9 +14,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from dmsql_udfs.patterns.bitmaps import intersect
 from dmsql_udfs.patterns.growth import grown
 from dmsql_udfs.runtime.arrays import Array, Ints
-from dmsql_udfs.runtime.compiled import kernel, popcount, stopped
+from dmsql_udfs.runtime.compiled import kernel, stopped
 
 ALL, CLOSED, MAXIMAL = range(3)
 # Columns of the trail. The stack of entries has SLOT, the row of an item's bitmap, for LENGTH.
@@ -55,7 +56,6 @@ def search_bitmaps(
     Returns the trail, its rows in use, and the itemsets found: more than `limit` if it gave up.
     """
     kind, max_length, has_spans = goal
-    words = bits.shape[1]
     perfect = np.empty(width, np.int32)
     nodes = np.zeros((width + 2, 8), np.int64)
     nodes[0, _NEXT], nodes[0, _STOP], nodes[0, _END] = root, root + 1, width
@@ -103,11 +103,7 @@ def search_bitmaps(
             other_item, other_slot = entries[other, ITEM], entries[other, SLOT]
             if other == entry or (has_spans and overlap(spans, item, other_item)):
                 continue
-            shared = 0
-            for word in range(words):
-                both = bits[slot, word] & bits[other_slot, word]
-                bits[top, word] = both
-                shared += popcount(both)
+            shared = intersect(bits, slot, other_slot, top)
             if shared == count and sets_aside:
                 if other < entry:
                     is_covered = True
@@ -128,10 +124,16 @@ def search_bitmaps(
         used += 1
         is_result = kind != MAXIMAL or top == end
         if kind == MAXIMAL and candidates < top:
-            together = _count_together(entries, bits, candidates, top)
+            # If the candidates are frequent all together, no smaller choice of them is maximal.
+            union, together = entries[candidates, SLOT], entries[candidates, COUNT]
+            for other in range(candidates + 1, top):
+                together, union = intersect(bits, union, entries[other, SLOT], top), top
+                if together < min_count:
+                    break
             if together >= min_count:
-                count = together
-                is_result = not _is_extended(entries, bits, end, candidates, top, min_count)
+                count, is_result = together, True
+                for other in range(end, candidates):
+                    is_result &= intersect(bits, union, entries[other, SLOT], top + 1) < min_count
                 for other in range(candidates, top):
                     perfect[perfect_end] = entries[other, ITEM]
                     perfect_end += 1
@@ -165,7 +167,7 @@ def overlap(spans: Ints, item: int, other: int) -> bool:
     return bool(spans[item, 0] <= spans[other, 1] and spans[other, 0] <= spans[item, 1])
 
 
-@kernel
+@kernel(inline="always")
 def _sort_by_count(entries: Ints, start: int, stop: int) -> None:
     """Rarest first. The entries come nearly sorted, in their parents' order."""
     for entry in range(start + 1, stop):
@@ -176,32 +178,3 @@ def _sort_by_count(entries: Ints, start: int, stop: int) -> None:
                 entries[place, column] = entries[place - 1, column]
             place -= 1
         entries[place, SLOT], entries[place, ITEM], entries[place, COUNT] = slot, item, count
-
-
-@kernel
-def _count_together(entries: Ints, bits: Array, start: int, stop: int) -> int:
-    """Count the baskets with all of these entries, and leave their bitmap in slot `stop`."""
-    count = 0
-    for word in range(bits.shape[1]):
-        common = bits[entries[start, SLOT], word]
-        for entry in range(start + 1, stop):
-            if not common:
-                break
-            common &= bits[entries[entry, SLOT], word]
-        bits[stop, word] = common
-        count += popcount(common)
-    return count
-
-
-@kernel
-def _is_extended(
-    entries: Ints, bits: Array, start: int, stop: int, slot: int, min_count: int
-) -> bool:
-    """Whether one of these entries is frequent among the baskets in `slot`."""
-    for entry in range(start, stop):
-        shared = 0
-        for word in range(bits.shape[1]):
-            shared += popcount(bits[slot, word] & bits[entries[entry, SLOT], word])
-        if shared >= min_count:
-            return True
-    return False

@@ -10,7 +10,7 @@ import numpy as np
 from dmsql_udfs.errors import InputError
 from dmsql_udfs.patterns.baskets import Baskets, number_within_groups
 from dmsql_udfs.patterns.bitmap_search import ALL, COUNT, ITEM, LENGTH, Goal
-from dmsql_udfs.patterns.projection import Budget, database_of, search
+from dmsql_udfs.patterns.projection import Budget, Search, database_of
 from dmsql_udfs.runtime.arrays import Flags, Ints, Ragged, offsets_of, owners_of
 from dmsql_udfs.runtime.compiled import kernel
 from dmsql_udfs.runtime.job import UNLIMITED, Job
@@ -103,11 +103,7 @@ class Miner:
         budget = Budget(min_counts.astype(np.int64), room)
         starts = self.database.starts
         size = max(starts[-1] // (_TASKS_PER_THREAD * job.threads), _ROWS_PER_TASK)
-        trails = job.group_blocks(
-            lambda first, last: search(self.database, first, last, goal, budget, job.stop),
-            starts,
-            size,
-        )
+        trails = job.group_blocks(Search(self.database, goal, budget, job.stop).trail, starts, size)
         sizes = np.array([_measure(trail) for trail in trails], np.int64).reshape(-1, 3)
         found = most + 1 if room[-1] < 0 else sizes[:, 0].sum()
         if found > limit:

@@ -20,9 +20,13 @@ from dmsql_udfs.patterns.bitmap_search import (
     overlap,
     search_bitmaps,
 )
+from dmsql_udfs.patterns.bitmaps import LANES, prefetch
 from dmsql_udfs.patterns.growth import grown
 from dmsql_udfs.runtime.arrays import Array, Ints, offsets_of
 from dmsql_udfs.runtime.compiled import kernel, stopped
+
+_AHEAD = 12
+_MOST_SPLITS = 32
 
 
 class Database(NamedTuple):
@@ -47,6 +51,17 @@ class Budget(NamedTuple):
     Threads share it without a lock, so it can be too high, but never too low."""
 
 
+class _Scratch(NamedTuple):
+    """One thread's working memory. `tally` and `slots` are zero between ranks."""
+
+    baskets: Ints
+    items: Ints
+    tally: Ints
+    slots: Ints
+    met: Ints
+    trail: Ints
+
+
 def database_of(
     basket: Ints, item: Ints, ranks: Ints, row_counts: Ints, groups: Ints, spans: Ints
 ) -> Database:
@@ -59,43 +74,58 @@ def database_of(
     return Database(cells, occurrences, starts, groups, spans)
 
 
-def search(
-    database: Database,
-    first: int,
-    last: int,
-    goal: Goal,
-    budget: Budget,
-    stop: Array,
-    base: int = 0,
-) -> Ints:
-    """The trail of the itemsets whose lowest rank is from `first` and below `last`."""
-    trails = []
-    while first < last:
-        trail, used, first = _search_ranks(database, first, last, goal, budget, base, stop)
-        trails.append(trail[:used])
-        if first < last:
-            trails.append(_search_apart(database, first, goal, budget, stop, base))
-            first += 1
-    return trails[0] if len(trails) == 1 else np.concatenate([np.empty((0, 3), np.int32), *trails])
+class Search:
+    """One search of a database, which several threads may share."""
+
+    def __init__(
+        self, database: Database, goal: Goal, budget: Budget, stop: Array, base: int = 0
+    ) -> None:
+        self._database, self._goal, self._budget = database, goal, budget
+        self._stop, self._base = stop, base
+        self._idle: list[_Scratch] = []
+
+    def trail(self, first: int, last: int) -> Ints:
+        """The trail of the itemsets whose lowest rank is from `first` and below `last`."""
+        try:
+            scratch = self._idle.pop()
+        except IndexError:
+            scratch = _scratch_for(self._database)
+        trails = [np.empty((0, 3), np.int32)]
+        while first < last:
+            trail, used, first, row_count = _search_ranks(
+                self._database, first, last, self._goal, self._budget, self._base, scratch,
+                self._stop,
+            )  # fmt: skip
+            scratch = scratch._replace(trail=trail)
+            trails.append(trail[:used].copy())
+            if first < last:
+                trails += self._apart(first, row_count, scratch)
+                first += 1
+        self._idle.append(scratch)
+        return trails[1] if len(trails) == 2 else np.concatenate(trails)
+
+    def _apart(self, rank: int, row_count: int, scratch: _Scratch) -> list[Ints]:
+        """A rank's own node and the trail below it, from a database of its baskets alone."""
+        _, _, starts, groups, spans = self._database
+        kept = np.flatnonzero(scratch.tally)
+        counts = scratch.tally[kept]
+        scratch.tally[kept] = 0
+        ranks = np.full(len(groups), -1, np.int32)
+        ranks[kept] = np.arange(len(kept))
+        basket, item = (rows[:row_count].view(np.int32) for rows in scratch[:2])
+        own = database_of(basket, item, ranks, counts, groups[kept], spans[kept])
+        below = Search(own, self._goal, self._budget, self._stop, self._base + 1)
+        trail = below.trail(int(np.searchsorted(kept, rank)), len(kept))
+        trail[:, ITEM] = kept[trail[:, ITEM]]
+        count = starts[rank + 1] - starts[rank]
+        is_result = self._goal.kind == ALL or (self._goal.kind == CLOSED and counts.max() < count)
+        return [np.array([[self._base + 1, rank, count * is_result]], np.int32), trail]
 
 
-def _search_apart(
-    database: Database, rank: int, goal: Goal, budget: Budget, stop: Array, base: int
-) -> Ints:
-    """One rank's trail, from a database of its baskets alone."""
-    basket, item = _companions(database, rank, goal).T.copy()
-    counts = np.bincount(item, minlength=len(database.groups))
-    kept = np.flatnonzero(counts >= budget.min_counts[database.groups[rank]])
-    ranks = np.full(len(counts), -1, np.int32)
-    ranks[kept] = np.arange(len(kept))
-    own = database_of(
-        basket, item, ranks, counts[kept], database.groups[kept], database.spans[kept]
-    )
-    trail = search(own, int(np.searchsorted(kept, rank)), len(kept), goal, budget, stop, base + 1)
-    trail[:, ITEM] = kept[trail[:, ITEM]]
-    count = database.starts[rank + 1] - database.starts[rank]
-    is_result = goal.kind == ALL or (goal.kind == CLOSED and counts.max() < count)
-    return np.concatenate([np.array([[base + 1, rank, count * is_result]], np.int32), trail])
+def _scratch_for(database: Database) -> _Scratch:
+    rows = (np.empty(len(database.occurrences), np.uint32) for _ in range(2))
+    by_rank = (np.zeros(len(database.groups) + 1, np.uint32) for _ in range(3))
+    return _Scratch(*rows, *by_rank, np.empty((1024, 3), np.int32))
 
 
 @kernel
@@ -130,31 +160,32 @@ def _arrange(
 
 @kernel
 def _search_ranks(
-    database: Database, first: int, last: int, goal: Goal, budget: Budget, base: int, stop: Array
-) -> tuple[Ints, int, int]:
-    """A trail, its rows in use, and the first rank that bitmaps don't suit, or else `last`."""
-    cells, occurrences, starts, groups, spans = database
+    database: Database,
+    first: int,
+    last: int,
+    goal: Goal,
+    budget: Budget,
+    base: int,
+    scratch: _Scratch,
+    stop: Array,
+) -> tuple[Ints, int, int, int]:
+    """A trail and its rows in use. Then the rank that it stopped at, because bitmaps don't suit
+    it, and the rows of that rank's baskets in `scratch`; or else `last`."""
+    _, _, starts, groups, spans = database
     min_counts, room = budget
-    # Each basket is read from the rank's own cell onward, and for excluded items backward too.
-    lowest_step = 1 if goal.kind == ALL else -1
-    tally = np.zeros(len(groups), np.int32)
-    slots = np.zeros(len(groups), np.int32)
-    met = np.empty(len(groups) + 1, np.int32)
-    trail = np.empty((1024, 3), np.int32)
+    baskets, items, tally, slots, met, trail = scratch
     used = np.int64(0)
     for rank in range(first, last):
         group, count = groups[rank], starts[rank + 1] - starts[rank]
         limit = min(room[group], room[len(room) - 1])
         if count < min_counts[group] or limit < 0 or stopped(stop):
             continue
-        own = occurrences[starts[rank] : starts[rank + 1]]
-        met_count = 0
+        row_count = met_count = 0
         if goal.kind != ALL or base + 1 < goal.max_length:
-            for step in range(lowest_step, 2, 2):
-                met_count = _tally(cells, own, step, tally, met, np.int64(met_count))
+            row_count, met_count = _project(database, rank, goal.kind != ALL, scratch)
 
-        # Slot 0 takes the bits of infrequent items, to spare the inner loop a branch.
-        width, root, filled = 1, 0, 0
+        # The rank itself has slot 0, and each frequent item among its baskets one of the next.
+        width, root, filled = np.int64(1), np.int64(0), np.int64(0)
         for index in range(met_count):
             other = met[index]
             if tally[other] < min_counts[group] or (goal.has_spans and overlap(spans, rank, other)):
@@ -165,9 +196,10 @@ def _search_ranks(
                 root += other < rank
                 filled += tally[other]
         is_leaf = goal.kind == ALL and base + 2 >= goal.max_length
-        words = 0 if is_leaf else (count + 63) // 64
-        if not is_leaf and base + 1 < goal.max_length and _is_sparse(width, words, filled, count):
-            return trail, used, rank
+        levels = goal.max_length - base - 1
+        may_split = levels > 1 and base < _MOST_SPLITS
+        if may_split and _is_worth_splitting(width, count, filled, min_counts[group], levels):
+            return trail, used, rank, row_count
 
         entries = np.empty((3 * width, 3), np.int32)
         entries[root, SLOT], entries[root, ITEM], entries[root, COUNT] = 0, rank, count
@@ -188,8 +220,15 @@ def _search_ranks(
                 trail[used, ITEM], trail[used, COUNT] = entries[entry, ITEM], entries[entry, COUNT]
                 used += 1
         else:
+            words = (count + 64 * LANES - 1) // (64 * LANES) * LANES
             bits = np.empty((3 * width, words), np.uint64)
-            _set_bits(cells, own, lowest_step, slots, bits, width)
+            for slot in range(width):
+                for word in range(words):
+                    bits[slot, word] = 0 if slot else -1
+            # An infrequent item's slot is 0 too, where it changes nothing. That spares a branch.
+            for row in range(row_count if width > 1 else 0):
+                bit = np.uint64(1) << (baskets[row] & np.uint64(63))
+                bits[slots[items[row]], baskets[row] >> np.uint64(6)] |= bit
             trail, used, found = search_bitmaps(
                 goal, spans, entries, bits, width, root, base, min_counts[group], limit, trail,
                 used, stop,
@@ -198,64 +237,45 @@ def _search_ranks(
             slots[met[index]] = 0
         room[group] -= found
         room[len(room) - 1] -= found
-    return trail, used, last
-
-
-@kernel(inline="always")
-def _is_sparse(width: int, words: int, filled: int, count: int) -> bool:
-    """Whether splitting again beats meeting each pair of bitmaps, in rough nanoseconds."""
-    return 0.1 * width * width * (words + 24) > 200_000 + filled * (15 + 3 * filled / count)
+    return trail, used, last, 0
 
 
 @kernel
-def _tally(cells: Ints, own: Ints, step: int, tally: Ints, met: Ints, met_count: int) -> int:
-    """Count the ranks on one side of these cells, and add new ones to `met`."""
-    for start in own:
-        cell = start + step
-        while cells[np.uint64(cell)] >= 0:
-            other = np.uint32(cells[np.uint64(cell)])
-            met[np.uint64(met_count)] = other
-            met_count += tally[other] == 0
-            tally[other] += 1
-            cell += step
-    return met_count
+def _is_worth_splitting(width: int, count: int, filled: int, min_count: int, levels: int) -> bool:
+    """Whether shorter bitmaps would repay a database of these baskets, in rough nanoseconds.
+
+    The number of intersections is guessed as if the items were independent and equally common.
+    """
+    density = filled / (count * max(width - 1, 1))
+    intersections, expected = width * width / 2, count * density * density
+    for level in range(2, min(levels, width // 2)):
+        if expected < min_count:
+            break
+        intersections *= (width - level) / (level + 1)
+        expected *= density
+    saved = intersections * (1 - density) * (count // 512 + (3 if density < 0.1 else 0))
+    return density < 0.7 and saved > 300_000 + filled * (15 + 3 * filled / count)
 
 
 @kernel
-def _set_bits(
-    cells: Ints, own: Ints, lowest_step: int, slots: Ints, bits: Array, width: int
-) -> None:
-    """Make a bitmap for each slot. Slot 0 gets all ones, and stands for the cells' own rank."""
-    column = np.empty(width, np.uint64)
-    for word in range(bits.shape[1]):
-        for slot in range(width):
-            column[slot] = 0
-        for index in range(64 * word, min(64 * word + 64, len(own)) if width > 1 else 0):
-            bit = np.uint64(1) << np.uint64(index & 63)
-            for step in range(lowest_step, 2, 2):
-                cell = own[index] + step
-                while cells[np.uint64(cell)] >= 0:
-                    column[np.uint32(slots[np.uint32(cells[np.uint64(cell)])])] |= bit
-                    cell += step
-        column[0] = ~np.uint64(0)
-        for slot in range(width):
-            bits[slot, word] = column[slot]
-
-
-@kernel
-def _companions(database: Database, rank: int, goal: Goal) -> Ints:
-    """The rows of a rank's baskets that its search reads: a basket and a rank each."""
-    cells, occurrences, starts, _, spans = database
-    rows = np.empty((1024, 2), np.int32)
-    used = 0
-    for index in range(starts[rank], starts[rank + 1]):
-        for step in range(1 if goal.kind == ALL else -1, 2, 2):
+def _project(database: Database, rank: int, with_lower: bool, scratch: _Scratch) -> tuple[int, int]:
+    """List and tally the higher ranks, or all others, in a rank's baskets. Returns the number of
+    rows and of distinct ranks."""
+    cells, occurrences, starts, _, _ = database
+    baskets, items, tally, _, met, _ = scratch
+    first, last = starts[rank], starts[rank + 1]
+    row_count = met_count = 0
+    for index in range(first, last):
+        prefetch(cells, occurrences[min(index + _AHEAD, last - 1)])
+        for step in range(-1 if with_lower else 1, 2, 2):
             cell = occurrences[index] + step
-            while cells[cell] >= 0:
-                if not (goal.has_spans and overlap(spans, rank, cells[cell])):
-                    if used == len(rows):
-                        rows = grown(rows, len(rows))
-                    rows[used, 0], rows[used, 1] = index - starts[rank], cells[cell]
-                    used += 1
+            while cells[np.uint64(cell)] >= 0:
+                baskets[np.uint64(row_count)] = index - first
+                items[np.uint64(row_count)] = cells[np.uint64(cell)]
+                row_count += 1
                 cell += step
-    return rows[:used]
+    for row in range(row_count):
+        met[np.uint64(met_count)] = items[row]
+        met_count += tally[items[row]] == 0
+        tally[items[row]] += 1
+    return row_count, met_count

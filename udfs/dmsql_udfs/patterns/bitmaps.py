@@ -1,0 +1,64 @@
+"""Bitmaps as the rows of a matrix, and the machine instructions that searching them needs."""
+
+from typing import TYPE_CHECKING, Any
+
+import numba
+from llvmlite import ir
+from numba.core import cgutils
+from numba.extending import intrinsic
+
+LANES = 8
+"""A row's number of 64-bit words must be a multiple of this."""
+
+if TYPE_CHECKING:
+
+    def intersect(bits: Any, left: int, right: int, result: int) -> int: ...
+    def prefetch(array: Any, index: int) -> None: ...
+
+else:
+
+    @intrinsic
+    def intersect(typing_context, bits, left, right, result):
+        """Store the AND of two rows in a third, and return its number of set bits.
+
+        Most rows are a few vectors long, and LLVM's own vectoriser would do those word by word.
+        """
+
+        def generate(context, builder, signature, arguments):
+            matrix = context.make_array(bits)(context, builder, arguments[0])
+            word = ir.IntType(64)
+            vector = ir.VectorType(word, LANES)
+            words = builder.extract_value(matrix.shape, 1)
+            rows = [builder.gep(matrix.data, [builder.mul(row, words)]) for row in arguments[1:]]
+
+            def call(name, returns, argument):
+                kind = ir.FunctionType(returns, [vector])
+                function = cgutils.get_or_insert_function(builder.module, kind, name)
+                return builder.call(function, [argument])
+
+            counts = cgutils.alloca_once_value(builder, ir.Constant(vector, [0] * LANES))
+            with cgutils.for_range_slice(builder, word(0), words, word(LANES)) as (at, _):
+                a, b, out = (
+                    builder.bitcast(builder.gep(row, [at]), vector.as_pointer()) for row in rows
+                )
+                both = builder.and_(builder.load(a, align=8), builder.load(b, align=8))
+                builder.store(both, out, align=8)
+                ones = call(f"llvm.ctpop.v{LANES}i64", vector, both)
+                builder.store(builder.add(builder.load(counts), ones), counts)
+            return call(f"llvm.vector.reduce.add.v{LANES}i64", word, builder.load(counts))
+
+        return numba.int64(bits, numba.int64, numba.int64, numba.int64), generate
+
+    @intrinsic
+    def prefetch(typing_context, array, index):
+        """Start to load an element that will soon be read."""
+
+        def generate(context, builder, signature, arguments):
+            data = context.make_array(array)(context, builder, arguments[0]).data
+            address = builder.bitcast(builder.gep(data, [arguments[1]]), cgutils.voidptr_t)
+            flag = ir.IntType(32)
+            kind = ir.FunctionType(ir.VoidType(), [address.type, flag, flag, flag])
+            function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+            builder.call(function, [address, flag(0), flag(3), flag(1)])
+
+        return numba.void(array, numba.int64), generate
