@@ -1,0 +1,1 @@
+"""Describing, discretising and projecting columns."""
