@@ -24,14 +24,14 @@ ALGEBRAIC = Aggregate(f"{_CALL} EXPORT_STATE", "combine_aggr({0})", "finalize({0
 """DuckDB's own partial states, which merge moments by the stable pairwise formulas."""
 
 IDEMPOTENT = ("min", "max", "bool_and", "bool_or", "bit_and", "bit_or")
-"""DISTINCT changes nothing for these."""
+"""DISTINCT changes nothing for these. With a second argument, min and max are holistic."""
 
 _OWN_MERGE = (*IDEMPOTENT, "sum", "product", "bit_xor")
 _ALGEBRAIC_NAMES = """
-    avg mean favg fsum kahan_sum sumkahan approx_count_distinct
+    avg mean favg fsum kahan_sum sumkahan
     var_pop var_samp variance stddev stddev_pop stddev_samp sem skewness kurtosis kurtosis_pop
     corr covar_pop covar_samp regr_avgx regr_avgy regr_count regr_intercept regr_r2 regr_slope
-    regr_sxx regr_sxy regr_syy arg_max arg_min argmax argmin max_by min_by"""
+    regr_sxx regr_sxy regr_syy"""
 
 AGGREGATES: dict[str, Aggregate] = {
     **{name: Aggregate(_CALL, f"{name}({{0}})") for name in _OWN_MERGE},
