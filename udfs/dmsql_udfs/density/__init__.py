@@ -1,0 +1,1 @@
+"""Clusters and outliers found from the density of neighbours."""

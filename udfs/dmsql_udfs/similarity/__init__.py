@@ -1,0 +1,1 @@
+"""Metric spaces, and exact neighbour search in them."""
