@@ -1,0 +1,163 @@
+"""`ptree_build`."""
+
+from collections.abc import Mapping
+from itertools import pairwise
+from typing import TYPE_CHECKING, Any
+
+from dmsql.engine import parameters as p
+from dmsql.engine.call import Call
+from dmsql.engine.declaration import Example, Output, table_function
+from dmsql.engine.inputs import Input, answer
+from dmsql.engine.names import Column, Features, Table
+from dmsql.engine.result import BatchResult
+from dmsql.engine.shapes import Kernel, stream_new
+from dmsql.engine.sql import identifier
+from dmsql.functions.rasters.stored import FIELD, FORMAT
+from dmsql_udfs.errors import InputError
+
+if TYPE_CHECKING:
+    from dmsql.engine.rows import Answer, Rows
+
+SEGMENT = BatchResult(data="BLOB[]")
+
+_TILE_SIDES = [32, 64, 128, 256, 512, 1024, 2048, 4096]
+_LAST_COORDINATE = 2**31 - 1
+_INTEGERS = {
+    sign + size
+    for sign in ("", "U")
+    for size in ("TINYINT", "SMALLINT", "INTEGER", "BIGINT", "HUGEINT")
+}
+
+
+def _as_tile_side(value: Any) -> int:
+    if p.as_float(value) not in _TILE_SIDES:
+        raise ValueError
+    return int(p.as_float(value))
+
+
+@table_function(
+    parameters=[
+        p.SOURCE,
+        p.features("bands", "Integer or BOOLEAN columns.", of=["source"]),
+        p.column("x", "Each cell's column, from 0 on the left.", None),
+        p.column("y", "Each cell's row, from 0 at the top.", None),
+        p.custom(
+            "tile",
+            "The side of the squares that are built and stored one at a time.",
+            "a power of two from 32 to 4096",
+            _as_tile_side,
+            1024,
+        ),
+    ],
+    output=[
+        Output("format", "VARCHAR", "The kind and version of the stored table."),
+        Output("seal", "BIGINT", "Shows whether the table is whole."),
+        Output("hash", "VARCHAR", "The SHA-256 of `data`."),
+        Output("cells", "BIGINT", "The number of cells in the tile."),
+        Output("types", "a STRUCT", "Always NULL. Its type keeps the source's column types."),
+        Output("data", "BLOB", "The trees of one tile."),
+    ],
+    example=Example(FIELD, {"source": "field", "bands": ["red", "nir"], "x": "x", "y": "y"}),
+    citation="Ding, Khan, Roy and Perrizo, The P-tree Algebra, ACM SAC 2002",
+)
+def ptree_build(
+    call: Call, source: Table, bands: Features, x: Column | None, y: Column | None, tile: int
+) -> str:
+    """Build a Peano count tree for each bit of each band, to store as a table.
+
+    The trees are lossless: NULLs, negative values and missing cells all come back from
+    `ptree_restore`. Without `x` and `y`, the rows are laid along the Z-order curve as they come.
+    """
+    if (x is None) != (y is None):
+        raise InputError("x and y must be given together")
+    place = {"x": "row_number() OVER () - 1", "y": "0::BIGINT"}
+    tile_number = f"x // {tile * tile}"
+    if x and y:
+        place = {"x": str(x), "y": str(y)}
+        # A value that is no coordinate gets some tile, and then the kernel's refusal.
+        column, row = (f"coalesce(TRY_CAST({c} AS INTEGER) // {tile}, 0)" for c in "xy")
+        tile_number = f"{row}::BIGINT * {_LAST_COORDINATE} + {column}"
+    cells = f"(SELECT {place['x']} AS x, {place['y']} AS y, {bands} AS bands FROM {source})"
+    # Sorting can spill to disk, and leaves the kernel only a few unfinished tiles to hold.
+    by_tile = f"""(
+        SELECT *, count(*) OVER (PARTITION BY tile) AS size
+        FROM (SELECT *, {tile_number} AS tile FROM {cells}) ORDER BY tile ASC)"""
+    coordinates = f"{x} AS x, {y} AS y" if x else "0 AS x, 0 AS y"
+    described = f"(DESCRIBE SELECT {coordinates}, {bands.star} FROM {source})"
+
+    def start(sides: Mapping[str, "Rows"]) -> Kernel:
+        types = sides["types"].column("type").to_pylist()
+        return _builder(types, {"x": x, "y": y} if x and y else {}, _TILE_SIDES.index(tile))
+
+    cell = "{'x': x, 'y': y, 'bands': bands}"
+    data = f"unnest({answer('data')})"
+    segments = stream_new(
+        call,
+        Input(by_tile, {"tile": "tile", "size": "size", "cell": cell}),
+        start,
+        SEGMENT,
+        {"cells": "size", "types": f"cast_to_type(NULL, {cell})", "data": data},
+        sides={"types": Input(described, {"type": "column_type"})},
+    )
+    return FORMAT.sealed_segments(segments)
+
+
+def _builder(types: list[str], coordinates: Mapping[str, Column], depth: int) -> Kernel:
+    """The kernel, which answers the row that completes a tile with that tile's segment."""
+    import numpy as np
+
+    from dmsql_udfs.rasters.building import Collector, build_tile
+    from dmsql_udfs.rasters.zorder import position_of
+    from dmsql_udfs.runtime.arrays import Ragged, offsets_of
+    from dmsql_udfs.runtime.arrow import to_numpy
+
+    for column, kind in zip(coordinates.values(), types, strict=False):
+        if kind not in _INTEGERS - {"HUGEINT", "UHUGEINT"}:
+            raise InputError(f"column {column} must hold cell numbers, but is {kind}; cast it")
+    collector = Collector()
+
+    def segment(cells: Any, rows: "Rows") -> bytes:
+        names = cells.field("bands").type.names
+        bands = dict(zip(names, cells.field("bands").flatten(), strict=True))
+        for name, kind in zip(bands, types[2:], strict=True):
+            _check_band(name, kind)
+        positions = to_numpy(cells.field("x"))
+        if coordinates:
+            positions = position_of(*(_axis(cells.field(n), c) for n, c in coordinates.items()))
+        built = build_tile(positions, bands, depth, rows.job, gridded=bool(coordinates))
+        for name, kind, span in zip(bands, types[2:], built.spans, strict=True):
+            if kind == "UHUGEINT" and span and span.low < 0:
+                raise InputError(f"band {identifier(name)} holds a value of 2^127 or more")
+        return built.packed()
+
+    def kernel(rows: "Rows") -> "Answer":
+        tiles, sizes = to_numpy(rows.column("tile")), to_numpy(rows.column("size"))
+        edges = [0, *(np.flatnonzero(tiles[1:] != tiles[:-1]) + 1).tolist(), len(rows)]
+        segments, completes = [], np.zeros(len(rows), np.int64)
+        for first, stop in pairwise(edges):
+            run = rows.column("cell").slice(first, stop - first)
+            if (cells := collector.add(int(tiles[first]), int(sizes[first]), run)) is not None:
+                completes[first] = 1
+                segments.append(segment(cells, rows))
+        return rows.added(data=Ragged(segments, offsets_of(completes)))
+
+    return kernel
+
+
+def _check_band(name: str, kind: str) -> None:
+    if kind not in _INTEGERS and kind != "BOOLEAN":
+        advice = "round it and cast it to an integer type"
+        if kind.endswith("]"):
+            advice = "give each band a column, as read_raster does with bands := 3"
+        raise InputError(f"band {identifier(name)} must hold integers, but is {kind}; {advice}")
+
+
+def _axis(values: Any, column: Column) -> Any:
+    from dmsql_udfs.runtime.arrow import to_numpy
+
+    numbers = to_numpy(values)
+    low, high = int(numbers.min()), int(numbers.max())
+    if values.null_count or low < 0 or high > _LAST_COORDINATE:
+        found = "NULL" if values.null_count else low if low < 0 else high
+        raise InputError(f"column {column} holds {found}; it must be from 0 to {_LAST_COORDINATE}")
+    return numbers

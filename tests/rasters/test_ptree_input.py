@@ -1,0 +1,158 @@
+"""What the P-tree functions refuse, and what the stored table survives."""
+
+import hashlib
+import random
+
+import duckdb
+import numpy as np
+import pytest
+
+import dmsql
+from dmsql.functions.rasters.stored import FORMAT
+from dmsql_udfs.runtime.segment import Segment, pack
+from tests.support import refused, rows
+
+COUNT = "FROM dmsql.ptree_count('trees', 'a > 40')"
+
+
+@pytest.fixture
+def trees(con):
+    con.execute("""
+        CREATE TABLE image AS
+        SELECT x, y, x + y AS a, x % 3 AS b FROM range(100) p(x), range(70) q(y);
+        CREATE TABLE trees AS FROM dmsql.ptree_build('image', '*', 'x', 'y', tile := 64)""")
+    return con
+
+
+@pytest.mark.parametrize(
+    ("query", "message"),
+    [
+        ("SELECT 0 AS x, 0 AS y, 1.5 AS v", 'band "v" must hold integers, but is DECIMAL'),
+        ("SELECT 0 AS x, 0 AS y, 'a' AS v", 'band "v" must hold integers, but is VARCHAR'),
+        ("SELECT 0 AS x, 0 AS y, [1, 2] AS v", "give each band a column"),
+        ("SELECT 0 AS x, 0 AS y, ~0::UHUGEINT AS v", r"a value of 2\^127 or more"),
+        ("SELECT 0.5 AS x, 0 AS y, 1 AS v", 'column "x" must hold cell numbers'),
+        ("SELECT 0 AS x, 'north' AS y, 1 AS v", 'column "y" must hold cell numbers'),
+        ("SELECT 0 AS x, -3 AS y, 1 AS v", 'column "y" holds -3'),
+        ("SELECT 3000000000 AS x, 0 AS y, 1 AS v", 'column "x" holds 3000000000'),
+        ("SELECT NULL::INT AS x, 0 AS y, 1 AS v", 'column "x" holds NULL'),
+        ("SELECT 4 AS x, 7 AS y, v FROM range(2) t(v)", "two rows have x = 4 and y = 7"),
+    ],
+)
+def test_a_source_that_is_no_image(con, query, message):
+    call = f"WITH t AS ({query}) FROM dmsql.ptree_build('t', 'v', 'x', 'y')"
+    refused(con, call, f"ptree_build: .*{message}")
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        ("ptree_build('image', 'a', 'x')", "x and y must be given together"),
+        ("ptree_count('trees', 'c > 1')", 'no band named "c"; its bands are "a", "b"'),
+        ("ptree_cube('trees', ['a', 'c'])", 'no band named "c"'),
+        ("ptree_restore('trees', 'c')", 'no band named "c"'),
+        ("ptree_count('trees', 'a * b > 1')", r"has 'a \* b', which P-trees can't answer"),
+        ("ptree_count('trees', 'a IN (SELECT 1)')", "can't answer"),
+        ("ptree_count('trees', 'a > 1e999999999')", "can't answer"),
+        ("ptree_count('trees', 'a > 1; SELECT 1')", "one SQL expression"),
+        ("ptree_count('trees', 'a >')", "one SQL expression"),
+        ("ptree_count('trees', '')", "one SQL expression"),
+        ("ptree_count('trees', repeat('a + ', 3000) || 'a')", "nested too deeply"),
+        ("ptree_count('trees', 'a', qid := '4')", "qid must be digits from 0 to 3"),
+        ("ptree_count('trees', 'a', qid := '0.0.0.0.0.0.0.0')", "qid has 8 digits.* has 7"),
+        ("ptree_cube('trees', 'a', bits := {b: 2})", 'bits must name only bands; got "b"'),
+        ("ptree_rules('trees', 'a', min_count := 1, consequent := 'b')", "not one of bands"),
+        ("ptree_rules('trees', 'a')", "give min_support"),
+    ],
+)
+def test_a_call_that_cannot_be_answered(trees, call, message):
+    refused(trees, f"FROM dmsql.{call}", message)
+
+
+def test_consequent_names_bands_or_items(trees):
+    def right_sides(consequent):
+        call = "dmsql.ptree_rules('trees', ['a', 'b'], min_count := 1, min_confidence := 0, "
+        query = f"SELECT DISTINCT consequent[1] FROM {call} consequent := ?) ORDER BY 1"
+        return [item for (item,) in rows(trees, query, [consequent])]
+
+    assert right_sides("B") == ["b=0..1", "b=2"]
+    assert right_sides(["b=2", "a=0..127"]) == ["a=0..127", "b=2"]
+
+
+def test_the_table_survives_parquet_and_shuffling(trees, tmp_path):
+    restored = "FROM dmsql.ptree_restore(?, ['a', 'b']) ORDER BY ALL"
+    path = str(tmp_path / "trees.parquet")
+    trees.execute(f"COPY (FROM trees ORDER BY hash) TO '{path}'")
+    assert rows(trees, restored, [path]) == rows(trees, "FROM image ORDER BY ALL")
+
+
+def test_builds_of_different_tiles_add_up(trees):
+    expected = rows(trees, COUNT)
+    trees.execute("DELETE FROM trees")
+    append = """INSERT INTO trees WITH part AS (FROM image WHERE {})
+                FROM dmsql.ptree_build('part', '*', 'x', 'y', tile := 64)"""
+    trees.execute(append.format("x < 64"))
+    trees.execute(append.format("x >= 64"))
+    assert rows(trees, COUNT) == expected
+    trees.execute(append.format("x = 3"))
+    refused(trees, COUNT, "two builds of one tile")
+
+
+@pytest.mark.parametrize(
+    "change", ["DELETE FROM trees WHERE rowid = 1", "UPDATE trees SET cells = cells + 1"]
+)
+def test_an_edited_table_is_refused(trees, change):
+    trees.execute(change)
+    for query in (COUNT, "FROM dmsql.ptree_restore('trees', 'a')"):
+        refused(trees, query, "is not as dmsql.ptree_build made it")
+
+
+def test_a_forged_segment_never_reaches_past_its_arrays(trees):
+    trees.execute("""
+        CREATE TABLE whole AS FROM dmsql.ptree_build('image', '*', 'x', 'y', tile := 128)""")
+    segment, chance = Segment(rows(trees, "SELECT data FROM whole")[0][0]), random.Random(0)
+    for _ in range(30):
+        arrays, meta = {n: a.copy() for n, a in segment.arrays.items()}, dict(segment.meta)
+        part = chance.choice(["roots", "children", "counts", "leaves", *meta])
+        if part == "leaves":
+            arrays[part] = arrays[part][:-1]
+        elif part in arrays:
+            arrays[part].flat[chance.randrange(arrays[part].size)] = chance.choice([-3, 2**30])
+        elif part != "gridded":
+            meta[part] = chance.choice([None, -1, 2**70, "a", [[1]]])
+        else:
+            arrays["leaves"] = arrays["leaves"].astype(np.int64)
+        data = pack(arrays, meta)
+        forged = FORMAT.sealed("SELECT * REPLACE (? AS hash, ? AS data) FROM bare")
+        query = f"WITH bare AS (SELECT * EXCLUDE (format, seal) FROM whole) {forged}"
+        trees.execute(f"CREATE OR REPLACE TABLE trees AS {query}", [_sha256(data), data])
+        with pytest.raises(duckdb.Error, match="segment is damaged"):
+            rows(trees, COUNT)
+
+
+def _sha256(data):
+    return hashlib.sha256(data).hexdigest()
+
+
+def test_pure_quadrants_take_no_space(con):
+    def size(value):
+        image = f"SELECT x, y, {value} AS v FROM range(512) p(x), range(512) q(y)"
+        built = f"WITH t AS ({image}) FROM dmsql.ptree_build('t', 'v', 'x', 'y')"
+        return rows(con, f"SELECT sum(octet_length(data)) FROM ({built})")[0][0]
+
+    assert size("x // 128 - 70 * (y // 256)") < 2000
+    # Noise needs a byte a cell, and 20 bytes of inner node for every three leaves of 128.
+    assert 512**2 < size("hash(x, y) % 256") < 1.06 * 512**2
+
+
+def test_a_build_outgrows_the_memory_limit(tmp_path):
+    config = {"memory_limit": "60MB", "threads": 2, "temp_directory": str(tmp_path)}
+    with dmsql.connect(config=config) as con:
+        # 160 MB of BIGINTs, in an order that keeps every tile unfinished to the end.
+        con.execute("""
+            CREATE VIEW image AS
+            SELECT x, y, x // 16 AS a, y // 16 AS b, (x + y) // 32 AS c
+            FROM (SELECT j % 2000 AS x, j // 2000 AS y
+                  FROM (SELECT i * 1000003 % 4000000 AS j FROM range(4000000) t(i)));
+            CREATE TABLE trees AS FROM dmsql.ptree_build('image', '*', 'x', 'y', tile := 512)""")
+        assert rows(con, COUNT) == [("a > 40", (2000 - 41 * 16) * 2000)]

@@ -1,0 +1,1 @@
+"""Peano count trees, raster files and image features."""
