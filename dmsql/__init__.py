@@ -1,5 +1,7 @@
 """Data mining as SQL table functions inside DuckDB. This module follows DB-API 2.0 (PEP 249)."""
 
+from typing import TYPE_CHECKING
+
 from duckdb import (
     DatabaseError,
     DataError,
@@ -32,6 +34,9 @@ from dmsql.dbapi import (
     TimestampFromTicks,
 )
 
+if TYPE_CHECKING:
+    from dmsql.raster_writer import write_raster
+
 __all__ = [
     "BINARY",
     "DATETIME",
@@ -61,4 +66,14 @@ __all__ = [
     "paramstyle",
     "register",
     "threadsafety",
+    "write_raster",
 ]
+
+
+def __getattr__(name: str) -> object:
+    # Loaded on first use, since it brings numpy and pyarrow with it.
+    if name == "write_raster":
+        from dmsql.raster_writer import write_raster
+
+        return write_raster
+    raise AttributeError(f"module 'dmsql' has no attribute '{name}'")
