@@ -15,7 +15,7 @@ from dmsql.engine.inputs import GROUP, GROUP_COUNT, MAIN
 from dmsql.engine.result import ERROR, PLACE
 from dmsql.engine.rows import Answer, Rows
 from dmsql.engine.sql import folded, identifier
-from dmsql_udfs.errors import InputError, Interrupted
+from dmsql_udfs.errors import GroupError, InputError, Interrupted
 from dmsql_udfs.runtime.arrays import Ragged
 from dmsql_udfs.runtime.arrow import plain, to_arrow, to_numpy, validity
 from dmsql_udfs.runtime.job import UNLIMITED, Job
@@ -47,7 +47,11 @@ def run_collected(text: Any, number: Any, context: Any, inputs: Any) -> pa.Array
         }
         rows = named.pop(MAIN)
         rows.sides = named
-        places, columns = step.kernel(rows)
+        try:
+            places, columns = step.kernel(rows)
+        except GroupError as error:
+            culprit = Ragged(np.array([error.group]), np.array([0, 1]))
+            return {ERROR: [f"{call.title}: {error}"], PLACE: culprit}
         job.limit_rows(len(places))
         whole = np.array([0, len(places)])
         return {name: Ragged(values, whole) for name, values in {PLACE: places, **columns}.items()}

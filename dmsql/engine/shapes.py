@@ -184,8 +184,19 @@ def _run(
         f"""(
         SELECT * EXCLUDE ({_RESULT}), {unnested}
         FROM (SELECT *, {result.udf}({step}, {CONTEXT}, {argument}) AS {_RESULT} FROM {relation})
-        WHERE {_NO_ERROR})""",
+        WHERE {_no_error_in_group(call, inputs[MAIN])})""",
     )
+
+
+def _no_error_in_group(call: Call, rows: Input) -> str:
+    """As `_NO_ERROR`, naming the group of a `GroupError`."""
+    if not (call.partition_by and rows.partitioned):
+        return _NO_ERROR
+    group = f"{_RESULT}.{PLACE}[1]"
+    keys = group_columns(call.partition_by, group)
+    where = f"CASE WHEN {group} IS NOT NULL THEN ' (in group ' || {struct(keys)}::TEXT || ')' END"
+    message = f"{_RESULT}.{ERROR}"
+    return f"CASE WHEN {message} IS NULL THEN true ELSE error(concat({message}, {where})) END"
 
 
 def _map(
