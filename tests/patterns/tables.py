@@ -23,3 +23,17 @@ def random_baskets(seed):
         rng.choice(themes) + rng.choices(range(width), k=rng.randint(0, size))
         for _ in range(rng.choice([3, 10, 40, 150]))
     ]
+
+
+def create_events(con, sequences):
+    """A row for each item of each (time, items), shuffled. An empty event has a NULL item."""
+    listed = [
+        {"sequence": number, "time": time, "item": item}
+        for number, sequence in enumerate(sequences)
+        for time, items in sequence
+        for item in list(items) or [None]
+    ]
+    random.Random(0).shuffle(listed)
+    con.execute(
+        f"CREATE OR REPLACE TABLE events AS SELECT unnest({literal(listed)}, max_depth := 2)"
+    )

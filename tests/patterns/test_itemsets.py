@@ -37,9 +37,9 @@ def test_sparse_baskets_are_split_again(con, kind, monkeypatch):
     baskets = [[rng.randrange(3), *rng.sample(range(3, 1500), 3)] for _ in range(3000)]
     create_baskets(con, baskets)
     con.execute("INSERT INTO lines SELECT -1 - i, 3 + i % 1497 FROM range(1497 * 1100) t(i)")
-    splits, search_apart = [], projection._search_apart
+    splits, apart = [], projection.Search._apart
     monkeypatch.setattr(
-        projection, "_search_apart", lambda *given: splits.append(1) or search_apart(*given)
+        projection.Search, "_apart", lambda *given: splits.append(1) or apart(*given)
     )
     expected = naive.itemsets(baskets, 1, kind)
     for item in range(3, 1500):

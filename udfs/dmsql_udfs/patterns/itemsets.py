@@ -10,16 +10,14 @@ import numpy as np
 from dmsql_udfs.errors import InputError
 from dmsql_udfs.patterns.baskets import Baskets, number_within_groups
 from dmsql_udfs.patterns.bitmap_search import ALL, COUNT, ITEM, LENGTH, Goal
+from dmsql_udfs.patterns.limits import check_patterns, most_patterns
 from dmsql_udfs.patterns.projection import Budget, Search, database_of
 from dmsql_udfs.runtime.arrays import Flags, Ints, Ragged, offsets_of, owners_of
 from dmsql_udfs.runtime.compiled import kernel
 from dmsql_udfs.runtime.job import UNLIMITED, Job
 
 KINDS = ("all", "closed", "maximal")
-ADVICE = "raise min_support or min_count, set max_length"
 
-_BYTES_PER_ITEMSET = 64
-_BYTES_PER_ITEM = 12
 _TASKS_PER_THREAD = 24
 _ROWS_PER_TASK = 2000
 
@@ -98,20 +96,15 @@ class Miner:
         job = self._job
         limit = job.max_rows if limit is None else limit
         room = np.full(len(min_counts) + 1, group_limit)
-        room[-1] = most = min(limit, job.memory_limit // _BYTES_PER_ITEMSET)
+        room[-1] = most = most_patterns(job, limit)
         goal = Goal(KINDS.index(kind), max_length or UNLIMITED, self._has_spans)
         budget = Budget(min_counts.astype(np.int64), room)
         starts = self.database.starts
         size = max(starts[-1] // (_TASKS_PER_THREAD * job.threads), _ROWS_PER_TASK)
         trails = job.group_blocks(Search(self.database, goal, budget, job.stop).trail, starts, size)
         sizes = np.array([_measure(trail) for trail in trails], np.int64).reshape(-1, 3)
-        found = most + 1 if room[-1] < 0 else sizes[:, 0].sum()
-        if found > limit:
-            raise InputError(
-                f"there are more than {limit} frequent itemsets; {ADVICE}, or raise max_rows"
-            )
-        needed = max(found, sizes[:, 0].sum()) * _BYTES_PER_ITEMSET
-        job.reserve(needed + sizes[:, 1].sum() * _BYTES_PER_ITEM, "keeping the itemsets", ADVICE)
+        found = max(sizes[:, 0].sum(), most + 1 if room[-1] < 0 else 0)
+        check_patterns(job, limit, found, sizes[:, 1].sum(), "frequent itemsets")
         return self._spelled(trails, sizes, goal.kind == ALL), room[:-1] < 0
 
     def _spelled(self, trails: list[Ints], sizes: Ints, has_every_prefix: bool) -> Itemsets:

@@ -1,9 +1,12 @@
-"""Choosing among lists of codes."""
+"""Choosing and ranking lists of codes."""
 
 import numpy as np
 
 from dmsql_udfs.runtime.arrays import Ints, Ragged, offsets_of
+from dmsql_udfs.runtime.arrow import to_arrow
+from dmsql_udfs.runtime.codes import encode
 from dmsql_udfs.runtime.compiled import kernel
+from dmsql_udfs.runtime.job import Job
 
 
 def select_lists(lists: Ragged, rows: Ints) -> Ragged:
@@ -13,6 +16,12 @@ def select_lists(lists: Ragged, rows: Ints) -> Ragged:
     values = np.empty(offsets[-1], np.int32)
     _copy(np.require(lists.values, np.int32, "CW"), starts, offsets, values)
     return Ragged(values, offsets)
+
+
+def list_ranks(lists: Ragged) -> Ints:
+    """A key that is equal for equal lists, and sorts the shorter first, and then by their codes."""
+    by_codes = encode([to_arrow(lists)], Job()).codes[0]
+    return np.diff(lists.offsets) << 32 | by_codes
 
 
 @kernel

@@ -8,10 +8,8 @@ import numpy as np
 
 from dmsql_udfs.patterns.baskets import Baskets
 from dmsql_udfs.patterns.itemsets import Itemsets, Miner, intermediate_limit
-from dmsql_udfs.patterns.lists import select_lists
+from dmsql_udfs.patterns.lists import list_ranks, select_lists
 from dmsql_udfs.runtime.arrays import Flags, Ints, Ragged, offsets_of
-from dmsql_udfs.runtime.arrow import to_arrow
-from dmsql_udfs.runtime.codes import encode
 from dmsql_udfs.runtime.job import UNLIMITED, Job
 
 _SPARE = 10_000
@@ -79,9 +77,7 @@ def _sure_counts(miner: Miner, k: int, kind: str, max_length: int | None, group_
 
 
 def _first(itemsets: Itemsets, k: int) -> Itemsets:
-    by_items = encode([to_arrow(itemsets.items)], Job()).codes[0]
-    lengths = np.diff(itemsets.items.offsets)
-    order = np.lexsort((by_items, lengths, -itemsets.counts, itemsets.groups))
+    order = np.lexsort((list_ranks(itemsets.items), -itemsets.counts, itemsets.groups))
     return _rows(itemsets, order[_places(itemsets.groups[order]) < k])
 
 

@@ -1,0 +1,81 @@
+import gzip
+
+import pytest
+
+from tests.support import refused, rows
+
+CLEAN = [(1, "whole milk"), (1, "café"), (2, "tea"), (3, "tea"), (3, "jam")]
+
+
+@pytest.fixture
+def read(tmp_path):
+    def query(content, options="", name="baskets.csv"):
+        (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
+        return f"FROM dmsql.read_baskets('{tmp_path / name}'{options})"
+
+    return query
+
+
+@pytest.mark.parametrize(
+    ("content", "options"),
+    [
+        ("whole milk,café\ntea\ntea,jam\n", ""),
+        ("\ufeffwhole milk,café\r\ntea\r\ntea,jam", ""),
+        ("whole milk,café\rtea\rtea,jam\r", ""),
+        ("\n whole milk ,\tcafé\u00a0,,\n,,,\n  \ntea,,,\ntea,,jam,\n\n", ""),
+        ('"whole milk", "café"\n"tea",""\n"tea","jam"\n', ""),
+        ("whole milk;café\ntea;\ntea;jam\n", ", ';'"),
+        ("whole milk\tcafé\ntea\ntea\tjam\n", r", '\t'"),
+        ('"whole milk"  café \n tea\ntea\tjam\n', ", ' '"),
+        ("Sales\nitem 1,item 2\nwhole milk,café\ntea\ntea,jam\n", ", skip := 2"),
+        ("whole milk,café\ntea\ntea,jam\n".encode("cp1252"), ", encoding := 'windows-1252'"),
+        ("whole milk,café\ntea\ntea,jam\n".encode("utf-16"), ", encoding := 'UTF-16'"),
+    ],
+)
+def test_files_as_people_save_them(con, read, content, options):
+    assert rows(con, read(content, options)) == CLEAN
+
+
+def test_items_stay_as_written(con, read):
+    found = rows(con, read('007,NULL,"nuts, salted",5" nails,"a ""b"""\n'))
+    assert [item for _, item in found] == ["007", "NULL", "nuts, salted", '5" nails', 'a "b"']
+
+
+def test_compressed_and_several_files(con, read, tmp_path):
+    read(gzip.compress(b"tea,jam\n"), name="part2.csv.gz")
+    read("whole milk,café\ntea", name="part1.csv")
+    assert rows(con, f"FROM dmsql.read_baskets('{tmp_path}/part*')") == CLEAN
+
+
+def test_an_empty_file_has_no_baskets(con, read):
+    assert rows(con, read("")) == rows(con, read("\n,\n")) == []
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("a;b\nc\nd;e,f;g\n", "one item would be 'a;b'; give separator := ';'"),
+        ("a\tb\n", r"give separator := '\\t'"),
+        ("1 2 3 \n4\n", "give separator := ' '"),
+        ('a,b\nc,"d\ne,f\n', "line 2 of .* check its quotes"),
+        ("café,tea\n".encode("cp1252"), "is not utf-8 text; .*encoding := 'cp1252'"),
+        ("tea,jam\n".encode("utf-16-le"), "is not utf-8 text; .*utf-16"),
+    ],
+)
+def test_a_file_that_would_be_misread_is_refused(con, read, content, message):
+    refused(con, read(content), message)
+
+
+def test_a_given_separator_is_trusted(con, read):
+    assert rows(con, read("a;b\n", ", ','")) == [(1, "a;b")]
+
+
+def test_a_truncated_or_missing_file_is_refused(con, read, tmp_path):
+    refused(con, read(gzip.compress(b"tea,jam\n" * 99)[:-12], name="a.gz"), "can't be decompressed")
+    refused(con, f"FROM dmsql.read_baskets('{tmp_path}/none.csv')", "none.csv")
+
+
+def test_duckdb_decides_what_may_be_read(con, read):
+    query = read("tea\n")
+    con.execute("SET enable_external_access = false")
+    refused(con, query, "disabled by configuration")
