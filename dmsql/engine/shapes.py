@@ -160,12 +160,13 @@ def without_clashes(call: Call, source: object, added: Iterable[str]) -> str:
             f"the source already has a column named {identifier(name)}; "
             "pass a prefix for the added columns, such as prefix := 'new_'"
         )
-        cases.append(f"WHEN typeof(row(*{matches})) <> typeof(row({probe})) THEN {refusal}")
+        clashes = f"typeof(row(*{matches})) <> typeof(row({probe}))"
+        cases.append(f"CASE WHEN {clashes} THEN {refusal} ELSE true END")
     if not cases:
         return str(source)
     return f"""(
         SELECT * EXCLUDE ({probe}) FROM (SELECT *, true AS {probe} FROM {source})
-        WHERE CASE {" ".join(cases)} ELSE true END)"""
+        WHERE {" AND ".join(cases)})"""
 
 
 def _run(
@@ -217,7 +218,11 @@ def _map(
     _, relation, argument = gather(call, shared) if sides else ("", "(SELECT 1)", "NULL")
     started = f"{START_UDF}({step}, {CONTEXT}, {argument})"
     batch = f"{result.udf}((FROM {_STARTED}), {struct(columns)})"
-    fields = commas(f"{_RESULT}.{identifier(name)} AS {answer(name)}" for name in result.columns)
+    # The caller's filter on an answer may run before ours, so each answer checks for itself.
+    fields = commas(
+        f"CASE WHEN {_NO_ERROR} THEN {_RESULT}.{identifier(name)} END AS {answer(name)}"
+        for name in result.columns
+    )
     return f"""(
         WITH {_STARTED} AS (
             SELECT {_RESULT}.token FROM (SELECT {started} AS {_RESULT} FROM {relation})

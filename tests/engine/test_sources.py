@@ -73,6 +73,11 @@ def test_a_filter_outside_a_call_does_not_reach_its_input(con):
     assert rows(con, "FROM dmsql.toy_center('t', 'x') WHERE x = 6") == [(6, 3)]
 
 
+def test_a_filter_on_an_answer_does_not_hide_the_kernels_error(con):
+    con.execute(f"CREATE TABLE totals AS {POINTS}; CREATE TABLE t AS SELECT 'word' AS x")
+    refused(con, "FROM dmsql.toy_share('t', 'totals', 'x') WHERE share > 0", "must hold numbers")
+
+
 def test_a_source_name_is_never_sql(con):
     refused(con, "FROM dmsql.toy_center('(SELECT 1 AS x)', 'x')", "does not exist")
 
