@@ -9,13 +9,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dmsql_udfs.rasters.bitmaps import both, either, filled, has_any, load, ones, store, without
+from dmsql_udfs.rasters.bitmaps import both, either, filled, has_any, load, ones, prefetch, store, without
 from dmsql_udfs.rasters.programs import ACCEPT, DROP, MARK, Program
-from dmsql_udfs.rasters.ptrees import LEAF_CELLS, LEAF_WORDS, PURE_0, PURE_1, Tile, Trees
+from dmsql_udfs.rasters.ptrees import LEAF_CELLS, LEAF_WORDS, PURE_1, Tile, Trees
 from dmsql_udfs.runtime.arrays import Array, Ints
 from dmsql_udfs.runtime.compiled import kernel, stopped, trailing_zeros
 from dmsql_udfs.runtime.job import Job
 
+_BLOCK_HEIGHT = 2
+_MANY_STEPS = 4096
 _UNSETTLED = -1
 _FREE = -1
 _NO_BITMAP = np.empty((0, LEAF_WORDS), np.uint64)
@@ -66,53 +68,70 @@ def tally(tile: Tile, program: Program, job: Job) -> Ints:
     return used
 
 
+class _Block(NamedTuple):
+    """Room to run a program on the leaves of one small quadrant, a step at a time for them all.
+
+    Their bitmaps lie side by side, so the processor can fetch one while it works on another.
+    """
+
+    leaves: int
+    references: Ints
+    """By tree and leaf."""
+    live: Ints
+    """For each step, a bit for each leaf that has cells there."""
+    flow: Array
+    """Those cells, by step and leaf."""
+    planes: Array
+    """The cells that have each bit of the label, by bit and leaf."""
+
+
 @kernel
 def _descend(
     trees: Trees, program: Program, window: _Window, table: Ints, bitmap: Array, stop: Array
 ) -> int:
     """Count the accepted cells, and fill `table` or `bitmap` if it has any rows."""
     steps, label_bits, children = program.steps, program.label_bits, trees.children
-    references = np.empty((trees.depth + 1, len(program.trees)), np.int32)
-    reached = np.zeros(len(steps), np.uint8)
-    flow = np.zeros((len(steps), LEAF_WORDS), np.uint64)
-    planes = np.zeros((label_bits + 1, LEAF_WORDS), np.uint64)
-    stack = np.zeros((label_bits + 1, LEAF_WORDS), np.uint64)
-    paths = np.zeros((label_bits + 1, 2), np.int64)
+    height = min(trees.depth, _BLOCK_HEIGHT if len(steps) < _MANY_STEPS else 0)
+    width = 1 << 2 * height
+    block = _Block(
+        width,
+        np.zeros((len(program.trees), width), np.int64),
+        np.zeros(len(steps), np.int64),
+        _bitmaps(len(steps) * width),
+        _bitmaps(label_bits * width),
+    )
+    stack, paths = _bitmaps(label_bits + 1), np.zeros((label_bits + 1, 2), np.int64)
+    references = np.zeros((trees.depth + 1, len(program.trees)), np.int64)
+    reached = np.zeros(len(steps), np.int64)
     for tree in range(len(program.trees)):
         references[0, tree] = trees.roots[program.trees[tree]]
     only_counting = len(table) == 0 and len(bitmap) == 0
     total = level = position = 0
     while not stopped(stop):
         shift = 2 * (trees.depth - level)
-        area = LEAF_CELLS << shift
+        area, first_leaf = LEAF_CELLS << shift, position // LEAF_CELLS
         overlap = min(position + area, window.stop) - max(position, window.start)
-        if overlap > 0 and level > 0:
-            quadrant = (position // LEAF_CELLS >> shift) & 3
-            for tree in range(len(program.trees)):
+        found = label = 0
+        if overlap > 0:
+            for tree in range(len(program.trees) if level else 0):
                 parent = references[level - 1, tree]
-                references[level, tree] = parent if parent < 0 else children[parent, quadrant]
-        if overlap > 0 and level == trees.depth:
-            store(flow, len(steps) - 1, load(window.cells, 0))
-            _sift(steps, references[level], trees.leaves, reached, flow, planes)
-            total += ones(load(flow, ACCEPT))
-            if len(bitmap):
-                store(bitmap, position // LEAF_CELLS, load(flow, ACCEPT))
-            if len(table):
-                store(stack, 0, load(flow, ACCEPT))
-                _split(planes, stack, paths, table)
-            store(flow, ACCEPT, filled(False))
-        elif overlap > 0:
-            found, label = _survey(
-                steps, references[level], trees.counts, area, reached, only_counting
-            )
-            if found == _UNSETTLED or (found > 0 and overlap < area):
+                references[level, tree] = _child(children, parent, first_leaf >> shift & 3)
+            found = _UNSETTLED
+            if level < trees.depth:
+                own = references[level]
+                found, label = _survey(steps, own, trees.counts, area, reached, only_counting)
+        if found == _UNSETTLED or (found > 0 and overlap < area):
+            if level < trees.depth - height:
                 level += 1
                 continue
+            _enter(block, height, references[level], children, window, position)
+            _sift(steps, trees.leaves, block)
+            total += _collect(block, first_leaf, bitmap, stack, paths, table)
+        elif found:
             total += found
-            if found and len(bitmap):
-                for leaf in range(position // LEAF_CELLS, (position + area) // LEAF_CELLS):
-                    store(bitmap, leaf, filled(True))
-            if found and len(table):
+            for leaf in range(area // LEAF_CELLS if len(bitmap) else 0):
+                store(bitmap, first_leaf + leaf, filled(True))
+            if len(table):
                 _add(table, label, found)
         position += area
         while level > 0 and position & (4 * area - 1) == 0:
@@ -121,6 +140,19 @@ def _descend(
         if level == 0:
             break
     return total
+
+
+@kernel
+def _bitmaps(count: int) -> Array:
+    """Empty bitmaps that start on a cache line."""
+    words = np.zeros(count * LEAF_WORDS + 8, np.uint64)
+    first = -np.int64(words.ctypes.data) // 8 % 8
+    return words[first : first + count * LEAF_WORDS].reshape(count, LEAF_WORDS)
+
+
+@kernel(inline="always")
+def _child(children: Ints, parent: int, quadrant: int) -> int:
+    return parent if parent < 0 else int(children[parent, quadrant])
 
 
 @kernel(_nrt=False)
@@ -157,47 +189,89 @@ def _survey(
 
 
 @kernel(_nrt=False)
-def _sift(
-    steps: Ints, references: Ints, leaves: Array, reached: Array, flow: Array, planes: Array
+def _enter(
+    block: _Block, height: int, references: Ints, children: Ints, window: _Window, position: int
 ) -> None:
-    """Move a leaf's cells from the last step's row of `flow` to that of `ACCEPT`.
-
-    `planes` gets a bitmap for each bit of their labels.
-    """
-    reached[len(steps) - 1] = 1
-    for step in range(len(steps) - 1, ACCEPT, -1):
-        if reached[step] == 0:
-            continue
-        cells = load(flow, step)
-        store(flow, step, filled(False))
-        reached[step] = 0
-        tree, if_one, if_zero = steps[step, 0], steps[step, 1], steps[step, 2]
-        if tree == MARK:
-            label = if_zero
-            while label:
-                bit = trailing_zeros(np.uint64(label))
-                store(planes, bit, either(load(planes, bit), cells))
-                label &= label - 1
-            _send(cells, if_one, reached, flow)
-        elif references[tree] < 0:
-            _send(cells, if_zero if references[tree] == PURE_0 else if_one, reached, flow)
-        else:
-            bits = load(leaves, references[tree])
-            _send(both(cells, bits), if_one, reached, flow)
-            _send(without(cells, bits), if_zero, reached, flow)
-
-
-@kernel(inline="always")
-def _send(cells: object, step: int, reached: Array, flow: Array) -> None:
-    if step != DROP:
-        store(flow, step, either(load(flow, step), cells))
-        reached[step] |= has_any(cells)
+    """Find each tree's leaves in the block, and put the window's cells at the last step."""
+    below, last = block.references, len(block.live) - 1
+    for tree in range(len(references)):
+        below[tree, 0] = references[tree]
+        for level in range(height):
+            for node in range((1 << 2 * level) - 1, -1, -1):
+                parent = below[tree, node]
+                for quadrant in range(4):
+                    below[tree, 4 * node + quadrant] = _child(children, parent, quadrant)
+    for leaf in range(block.leaves):
+        start = position + leaf * LEAF_CELLS
+        if start < window.stop and start + LEAF_CELLS > window.start:
+            store(block.flow, last * block.leaves + leaf, load(window.cells, 0))
+            block.live[last] |= 1 << leaf
 
 
 @kernel(_nrt=False)
-def _split(planes: Array, stack: Array, paths: Ints, table: Ints) -> None:
+def _sift(steps: Ints, leaves: Array, block: _Block) -> None:
+    """Move the block's cells from the last step to `ACCEPT`, or drop them."""
+    width, references, live, flow, planes = block
+    for step in range(len(steps) - 1, ACCEPT, -1):
+        waiting = live[step]
+        if waiting == 0:
+            continue
+        tree, if_one, if_zero = steps[step, 0], steps[step, 1], steps[step, 2]
+        live[step] = with_ones = with_zeros = 0
+        while waiting:
+            leaf = trailing_zeros(np.uint64(waiting))
+            waiting &= waiting - 1
+            cells = load(flow, step * width + leaf)
+            store(flow, step * width + leaf, filled(False))
+            if tree == MARK:
+                label = if_zero
+                while label:
+                    _pour(cells, planes, trailing_zeros(np.uint64(label)) * width + leaf)
+                    label &= label - 1
+                with_ones |= _pour(cells, flow, if_one * width + leaf) << leaf
+                continue
+            reference = references[tree, leaf]
+            # A tree's leaves are in order, so this is about what the next block will want.
+            prefetch(leaves, reference + 16)
+            bits = load(leaves, reference) if reference >= 0 else filled(reference == PURE_1)
+            if if_one != DROP:
+                with_ones |= _pour(both(cells, bits), flow, if_one * width + leaf) << leaf
+            if if_zero != DROP:
+                with_zeros |= _pour(without(cells, bits), flow, if_zero * width + leaf) << leaf
+        live[if_one] |= with_ones
+        if with_zeros:
+            live[if_zero] |= with_zeros
+
+
+@kernel(_nrt=False)
+def _pour(cells: object, bitmaps: Array, row: int) -> int:
+    """OR the cells into a bitmap, and return 1 if there are any."""
+    store(bitmaps, row, either(load(bitmaps, row), cells))
+    return int(has_any(cells))
+
+
+@kernel(_nrt=False)
+def _collect(
+    block: _Block, first_leaf: int, bitmap: Array, stack: Array, paths: Ints, table: Ints
+) -> int:
+    """Count and record the block's accepted cells, and clear the block."""
+    total = 0
+    for leaf in range(block.leaves):
+        cells = load(block.flow, ACCEPT * block.leaves + leaf)
+        store(block.flow, ACCEPT * block.leaves + leaf, filled(False))
+        total += ones(cells)
+        if len(bitmap):
+            store(bitmap, first_leaf + leaf, cells)
+        if len(table):
+            store(stack, 0, cells)
+            _split(block, leaf, stack, paths, table)
+    return total
+
+
+@kernel(_nrt=False)
+def _split(block: _Block, leaf: int, stack: Array, paths: Ints, table: Ints) -> None:
     """Count the cells in `stack[0]` by label, halving them on each plane, and clear the planes."""
-    label_bits = len(planes) - 1
+    label_bits = len(stack) - 1
     # Beside each set of cells on the stack: its label so far, and the number of bits to come.
     paths[0, 0], paths[0, 1] = 0, label_bits
     top = int(has_any(load(stack, 0)))
@@ -205,7 +279,8 @@ def _split(planes: Array, stack: Array, paths: Ints, table: Ints) -> None:
         top -= 1
         cells, label, remaining = load(stack, top), paths[top, 0], paths[top, 1]
         for bit in range(remaining - 1, -1, -1):
-            upper, lower = both(cells, load(planes, bit)), without(cells, load(planes, bit))
+            plane = load(block.planes, bit * block.leaves + leaf)
+            upper, lower = both(cells, plane), without(cells, plane)
             if has_any(lower):
                 store(stack, top, upper)
                 paths[top, 0], paths[top, 1] = label | 1 << bit, bit
@@ -215,7 +290,7 @@ def _split(planes: Array, stack: Array, paths: Ints, table: Ints) -> None:
                 label |= 1 << bit
         _add(table, label, ones(cells))
     for bit in range(label_bits):
-        store(planes, bit, filled(False))
+        store(block.planes, bit * block.leaves + leaf, filled(False))
 
 
 @kernel(_nrt=False)

@@ -51,6 +51,23 @@ def store(typing_context: Any, rows: Any, row: Any, bitmap: Any) -> Any:
 
 
 @_operation
+def prefetch(typing_context: Any, rows: Any, row: Any) -> Any:
+    """Start to fetch a row into the cache. It does no harm if the row is past the end."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        words = context.make_array(rows)(context, builder, arguments[0]).data
+        start = builder.mul(arguments[1], _WORD(LEAF_WORDS))
+        kind = ir.FunctionType(ir.VoidType(), [words.type, *[ir.IntType(32)] * 3])
+        fetch = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        reading_data = [ir.IntType(32)(flag) for flag in (0, 2, 1)]
+        for line in range(0, LEAF_WORDS, 8):
+            word = builder.gep(words, [builder.add(start, _WORD(line))])
+            builder.call(fetch, [word, *reading_data])
+
+    return types.void(rows, types.intp), generate
+
+
+@_operation
 def filled(typing_context: Any, bit: Any) -> Any:
     """All ones or all zeros."""
 
