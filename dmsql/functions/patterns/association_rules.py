@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from dmsql.engine.rows import Answer, Rows
     from dmsql_udfs.runtime.arrays import Flags
 
-RULES = rule_result("BIGINT[]")
+RULES = rule_result("INTEGER[]")
 
 
 @table_function(
@@ -108,7 +108,8 @@ def association_rules(
             on_left=on_left,
         )
         sizes = np.bincount(rules.groups, minlength=len(least))
-        return rows.produced(sizes, **rules.columns(names if hierarchy else keys.positions))
+        values = names if hierarchy else keys.positions.astype(np.int32)
+        return rows.produced(sizes, **rules.columns(values))
 
     if hierarchy:
         return reduce(call, lines, kernel, TEXT_RULES, sides={"hierarchy": lookup_input(hierarchy)})

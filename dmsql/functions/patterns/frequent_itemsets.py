@@ -14,7 +14,7 @@ from dmsql.functions.patterns import items, thresholds
 if TYPE_CHECKING:
     from dmsql.engine.rows import Answer, Rows
 
-ITEMSETS = Result(itemset="BIGINT[]", count="BIGINT", support="DOUBLE")
+ITEMSETS = Result(itemset="INTEGER[]", count="BIGINT", support="DOUBLE")
 
 
 @table_function(
@@ -65,7 +65,7 @@ def frequent_itemsets(
 
         from dmsql_udfs.patterns import itemsets, top_itemsets
         from dmsql_udfs.patterns.baskets import baskets_of
-        from dmsql_udfs.runtime.arrays import Ragged
+        from dmsql_udfs.patterns.lists import relabel
 
         keys = rows.keys("item")
         baskets = baskets_of(rows.keys("basket").codes[0], keys.codes[0], rows.offsets)
@@ -78,11 +78,12 @@ def frequent_itemsets(
             found = top_itemsets.top_itemsets(
                 baskets, least, k, rows.job, kind=kind, max_length=max_length
             )
+        sizes = np.diff(np.searchsorted(found.groups, np.arange(len(least) + 1, dtype=np.int32)))
         return rows.produced(
-            np.bincount(found.groups, minlength=len(least)),
-            itemset=Ragged(keys.positions[found.items.values], found.items.offsets),
+            sizes,
+            itemset=relabel(found.items, keys.positions, rows.job),
             count=found.counts,
-            support=found.counts / baskets.totals[found.groups],
+            support=found.counts / np.repeat(baskets.totals, sizes),
         )
 
     select = {name: answer(name) for name in ITEMSETS.columns}

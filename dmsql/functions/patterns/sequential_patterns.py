@@ -16,7 +16,7 @@ from dmsql.functions.patterns import event_log, items, thresholds
 if TYPE_CHECKING:
     from dmsql.engine.rows import Answer, Rows
 
-PATTERNS = Result(pattern="BIGINT[][]", count="BIGINT", support="DOUBLE")
+PATTERNS = Result(pattern="INTEGER[][]", count="BIGINT", support="DOUBLE")
 
 _PURCHASES = """
     FROM (VALUES
@@ -119,6 +119,7 @@ def sequential_patterns(
         import numpy as np
 
         from dmsql.functions.patterns._events import events_in, gap_in_ticks
+        from dmsql_udfs.patterns.lists import relabel
         from dmsql_udfs.patterns.sequences import sequential_patterns
 
         keys = rows.keys("item")
@@ -131,11 +132,9 @@ def sequential_patterns(
             max_gap=None if max_gap is None else gap_in_ticks(rows, max_gap),
             max_steps=max_steps,
         )
-        itemsets = found.itemsets.values
-        itemsets = itemsets._replace(values=keys.positions[itemsets.values])
         return rows.produced(
             np.bincount(found.groups, minlength=len(events.totals)),
-            pattern=found.itemsets._replace(values=itemsets),
+            pattern=relabel(found.itemsets, keys.positions, rows.job),
             count=found.counts,
             support=found.counts / events.totals[found.groups],
         )

@@ -1,4 +1,4 @@
-"""Choosing and ranking lists of codes."""
+"""Choosing, ranking and relabelling lists of codes."""
 
 import numpy as np
 
@@ -22,6 +22,22 @@ def list_ranks(lists: Ragged) -> Ints:
     """A key that is equal for equal lists, and sorts the shorter first, and then by their codes."""
     by_codes = encode([to_arrow(lists)], Job()).codes[0]
     return np.diff(lists.offsets) << 32 | by_codes
+
+
+def relabel(lists: Ragged, labels: Ints, job: Job) -> Ragged:
+    """Replace each int32 code by its label, in place, in lists of any depth."""
+    if isinstance(lists.values, Ragged):
+        relabel(lists.values, labels, job)
+    else:
+        table = labels.astype(np.int32)
+        job.blocks(lambda a, b: _look_up(lists.values[a:b], table), len(lists.values), 1 << 19)
+    return lists
+
+
+@kernel
+def _look_up(codes: Ints, table: Ints) -> None:
+    for index in range(len(codes)):
+        codes[index] = table[np.uint32(codes[index])]
 
 
 @kernel
