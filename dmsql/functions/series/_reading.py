@@ -71,7 +71,8 @@ def window_times(timeline: Timeline, starts: Ints, width: int, prefix: str = "")
 def ranks(sizes: Any) -> Ints:
     """1, 2, 3… within each group."""
     offsets = offsets_of(sizes)
-    return np.arange(offsets[-1]) - np.repeat(offsets[:-1], sizes) + 1
+    numbers: Ints = np.arange(offsets[-1]) - np.repeat(offsets[:-1], sizes) + 1
+    return numbers
 
 
 def require_length(timeline: Timeline, least: int, reason: str) -> None:

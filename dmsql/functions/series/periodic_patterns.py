@@ -84,7 +84,7 @@ def periodic_patterns(
 
         keys = rows.keys("value")
         # Codes travel as values, one up, so that both NULL and a filled step mean no item.
-        timeline = timeline_of(call, rows, keys.codes[0] + 1.0)
+        timeline = timeline_of(call, rows, keys.codes[0].astype(np.float64) + 1)
         require_length(timeline, period, f"period := {period}")
         items, goal = timeline.values.astype(np.int64) - 1, (min_confidence, kind, max_length)
         found = periodic.periodic_patterns(items, timeline.offsets, period, *goal, rows.job)

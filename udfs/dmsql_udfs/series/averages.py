@@ -37,9 +37,9 @@ def moving_average(
         means[: len(values)][steps < width - 1] = np.nan
     # A shift brings the next series' first windows to each series' end, and those are NaN.
     shift = width // 2 if centered else 0
-    later = means[shift : shift + len(values)]
+    later: Floats = means[shift : shift + len(values)]
     if centered and width % 2 == 0:
-        return (means[shift - 1 : shift - 1 + len(values)] + later) / 2
+        later = (means[shift - 1 : shift - 1 + len(values)] + later) / 2
     return later
 
 

@@ -93,7 +93,7 @@ def _forecast_each(
     variances: Array,
     freedoms: Floats,
     logged: Flags,
-    flag: Flags,
+    flag: Array,
 ) -> None:
     horizon = means.shape[1]
     mean, variance = np.empty(horizon), np.empty(horizon)
@@ -127,7 +127,7 @@ def _forecast_each(
 
 @kernel
 def _combine(
-    values: Floats, period: int, floor: float, mean: Floats, variance: Floats, flag: Flags
+    values: Floats, period: int, floor: float, mean: Floats, variance: Floats, flag: Array
 ) -> float:
     """Fill in the combined forecast, and return the AICc of the best of its models."""
     length, horizon, best = len(values), len(mean), np.inf

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dmsql_udfs.runtime.arrays import Flags, Floats, Ints
+from dmsql_udfs.runtime.arrays import Array, Floats, Ints
 from dmsql_udfs.runtime.compiled import kernel, stopped
 from dmsql_udfs.runtime.job import Job
 from dmsql_udfs.series.windows import Scaling, exclusion_zone
@@ -40,7 +40,8 @@ def best_correlations(
 
     Its squared distance is `2 * width * (1 - r)`. Flat windows count as that formula needs.
     """
-    windows = _Windows(values, *scaling, *_recurrence(values, offsets, width, *scaling))
+    shift, scale = scaling
+    windows = _Windows(values, shift, scale, *_recurrence(values, offsets, width, shift, scale))
     zone, best, merging = exclusion_zone(width), np.full(len(values), -np.inf), threading.Lock()
 
     def correlate(task: tuple[int, int, int, int]) -> None:
@@ -52,7 +53,7 @@ def best_correlations(
             np.maximum(best[ends[0] : ends[-1]], found, out=best[ends[0] : ends[-1]])
 
     job.map(correlate, _tasks(np.diff(offsets)))
-    _allow_for_flat(scaling.scale, offsets, width, zone, best)
+    _allow_for_flat(scale, offsets, width, zone, best)
     return best
 
 
@@ -94,7 +95,7 @@ def _recurrence(
 
 @kernel(fastmath={"contract", "nnan", "nsz", "reassoc"})
 def _correlate(
-    windows: _Windows, offsets: Ints, width: int, lag: int, stride: int, best: Floats, flag: Flags
+    windows: _Windows, offsets: Ints, width: int, lag: int, stride: int, best: Floats, flag: Array
 ) -> None:
     """Raise `best` by the bands of diagonals that start at `lag`, `lag + stride` and so on."""
     values, shift, scale, half_change, deviations, next_restart = windows

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dmsql_udfs.runtime.arrays import Flags, Floats, Ints, offsets_of
+from dmsql_udfs.runtime.arrays import Array, Floats, Ints, offsets_of
 from dmsql_udfs.runtime.compiled import kernel, stopped
 from dmsql_udfs.runtime.job import Job
 from dmsql_udfs.series.matrix_profile import best_correlations
@@ -53,7 +53,8 @@ def find_motifs(
 
     job.group_blocks(pick, offsets, _BLOCK)
     found = np.flatnonzero(pairs.starts >= 0)
-    return Pairs(*(column[found] for column in pairs)), np.diff(np.searchsorted(found, room))
+    sizes = np.diff(np.searchsorted(found, room))
+    return Pairs(pairs.starts[found], pairs.neighbors[found], pairs.distances[found]), sizes
 
 
 @kernel
@@ -67,7 +68,7 @@ def _pick(
     discords: bool,
     slots: Ints,
     pairs: Pairs,
-    flag: Flags,
+    flag: Array,
 ) -> None:
     for series in range(len(offsets) - 1):
         first, stop = offsets[series], offsets[series + 1] - width + 1

@@ -55,8 +55,8 @@ def periodic_patterns(
     count, lengths = len(found.counts), np.diff(found.items.offsets)
     job.reserve(count * period * _BYTES_PER_CELL, "the patterns", "pass kind := 'closed'")
     cells = np.full((count, period), -1, np.int32)
-    phases, items = np.divmod(pairs[found.items.values], item_count)
-    cells[owners_of(found.items.offsets), phases] = items
+    chosen = pairs[found.items.values]
+    cells[owners_of(found.items.offsets), chosen // item_count] = chosen % item_count
     order = np.lexsort((-lengths, -found.counts, found.groups))
     counts, series = found.counts[order], found.groups[order]
     return Patterns(cells[order], counts, counts / totals[series], lengths[order] == period, series)

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dmsql_udfs.runtime.arrays import Flags, Floats
+from dmsql_udfs.runtime.arrays import Array, Floats
 from dmsql_udfs.runtime.compiled import kernel, stopped
 
 LEVEL, DRIFT, DAMPED = range(3)
@@ -29,7 +29,7 @@ class Fit(NamedTuple):
 
 
 @kernel
-def fit_model(values: Floats, period: int, trend: int, flag: Flags) -> Fit:
+def fit_model(values: Floats, period: int, trend: int, flag: Array) -> Fit:
     """Fit by compass search over the smoothing rates. A `period` of 1 means no season."""
     start = _first_season(values, period)
     shares = np.empty(4)

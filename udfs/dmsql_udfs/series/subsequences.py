@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dmsql_udfs.runtime.arrays import Flags, Floats, Ints, Ragged
+from dmsql_udfs.runtime.arrays import Array, Flags, Floats, Ints, Ragged
 from dmsql_udfs.runtime.compiled import kernel, stopped
 from dmsql_udfs.runtime.grouping import counting_order
 from dmsql_udfs.runtime.job import Job
@@ -96,7 +96,7 @@ def _scan(
     k: int,
     zone: int,
     squares: Floats,
-    flag: Flags,
+    flag: Array,
 ) -> None:
     """Record the squared distance of each window from `start` to `stop` that could be a match.
 

@@ -151,7 +151,7 @@ def arrange(observed: Observations, step: Step | None, fill: str | None, job: Jo
     if fill in ("zero", "interpolate") and step is None:
         _refuse_mixed_steps(times)
     if fill == "skip" or (known.all() and (lengths == sizes).all()):
-        places = np.arange(len(rows))
+        places: Ints = np.arange(len(rows))
         return Timeline(values, times.offsets, times, rows, places, len(observed.values))
     if fill is None:
         raise _gap_error(times, known, observed)

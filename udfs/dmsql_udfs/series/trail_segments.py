@@ -82,7 +82,8 @@ def search_segments(segments: list[Indexed], query: Floats, radius: float, job: 
     def search(number: int) -> Found:
         trails, clock, stamps, local, _ = segments[number]
         (starts, offsets), distances = search_trails(trails, query, radius, job)
-        times = (clock.texts(stamps[at], local[at]) for at in (starts, starts + len(query) - 1))
+        last = starts + len(query) - 1
+        times = clock.texts(stamps[starts], local[starts]), clock.texts(stamps[last], local[last])
         series = owners_of(offsets).astype(np.int64) + 1
         return Found(np.full(len(starts), number + 1), series, *times, distances)
 
@@ -90,7 +91,7 @@ def search_segments(segments: list[Indexed], query: Floats, radius: float, job: 
     numbers, series, starts, ends, distances = zip(
         none, *job.map(search, range(len(segments))), strict=True
     )
-    times = (list(itertools.chain(*texts)) for texts in (starts, ends))
+    times = list(itertools.chain(*starts)), list(itertools.chain(*ends))
     return Found(np.concatenate(numbers), np.concatenate(series), *times, np.concatenate(distances))
 
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dmsql_udfs.runtime.arrays import Array, Flags, Floats, Ints
+from dmsql_udfs.runtime.arrays import Array, Floats, Ints
 from dmsql_udfs.runtime.compiled import kernel, stopped
 from dmsql_udfs.runtime.job import Job
 from dmsql_udfs.series.subsequences import Matches, best_matches
@@ -109,7 +109,7 @@ def _cut(
     starts: Ints,
     stops: Ints,
     corners: Array,
-    flag: Flags,
+    flag: Array,
 ) -> int:
     """Grow each box until its size per window would rise, the paper's rule of marginal cost."""
     box, features = -1, np.empty(FEATURES)
@@ -148,7 +148,7 @@ def _search(
     limit: float,
     found: Ints,
     squares: Floats,
-    flag: Flags,
+    flag: Array,
 ) -> int:
     values, offsets, width, normalize, starts, stops, corners = trails
     count = series = 0

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from dmsql_udfs.runtime.arrays import Flags, Floats, Ints
+from dmsql_udfs.runtime.arrays import Array, Floats, Ints
 from dmsql_udfs.runtime.compiled import kernel, stopped
 from dmsql_udfs.runtime.job import Job
 from dmsql_udfs.series.subsequences import keep_smallest
@@ -35,7 +35,8 @@ def warping_distances(
         _warp(values, offsets[first : stop + 1], query, band, nearest, squares[first:], job.stop)
 
     job.group_blocks(warp, offsets, _BLOCK)
-    return np.sqrt(squares)
+    distances: Floats = np.sqrt(squares)
+    return distances
 
 
 @kernel
@@ -46,7 +47,7 @@ def _warp(
     band: int,
     nearest: Floats,
     squares: Floats,
-    flag: Flags,
+    flag: Array,
 ) -> None:
     lows, highs = np.empty(0), np.empty(0)
     for series in range(len(offsets) - 1):
@@ -71,7 +72,7 @@ def _warp(
 
 @kernel
 def _envelope(
-    query: Floats, length: int, before: int, after: int, flag: Flags
+    query: Floats, length: int, before: int, after: int, flag: Array
 ) -> tuple[Floats, Floats]:
     """The least and greatest query value that each step of a series can be paired with."""
     lows, highs = np.full(length, np.inf), np.full(length, -np.inf)
@@ -95,7 +96,7 @@ def _path_cost(
     after: int,
     remaining: Floats,
     limit: float,
-    flag: Flags,
+    flag: Array,
 ) -> float:
     """The cheapest path's cost, or infinity as soon as it is sure to pass `limit`."""
     costs = np.full(len(query) + 1, np.inf)

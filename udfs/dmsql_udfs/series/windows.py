@@ -120,8 +120,8 @@ def exceeds(
         if total > limit:
             return True
         done += np.uint64(_ABANDON_EVERY)
-    for index in range(done, width):
-        total += (_centred(values[at + index], base, shift) * scale - query[index]) ** 2
+    for rest in range(done, width):
+        total += (_centred(values[at + rest], base, shift) * scale - query[rest]) ** 2
     return total > limit
 
 
