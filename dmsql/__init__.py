@@ -2,6 +2,8 @@
 
 from typing import TYPE_CHECKING
 
+import importlib
+
 from duckdb import (
     DatabaseError,
     DataError,
@@ -71,9 +73,11 @@ __all__ = [
 
 
 def __getattr__(name: str) -> object:
-    # Loaded on first use, since it brings numpy and pyarrow with it.
+    # Loaded on first use, since they bring numpy, pyarrow or matplotlib with them.
     if name == "write_raster":
         from dmsql.raster_writer import write_raster
 
         return write_raster
+    if name == "plot":
+        return importlib.import_module("dmsql.plot")
     raise AttributeError(f"module 'dmsql' has no attribute '{name}'")

@@ -8,6 +8,7 @@ import click
 
 from dmsql.cli.help_text import help_text
 from dmsql.cli.output import FORMATS, Style
+from dmsql.cli.plot import plot
 from dmsql.cli.session import (
     IN_MEMORY,
     database_option,
@@ -117,3 +118,6 @@ def warm(names: tuple[str, ...]) -> None:
             click.echo(f"{name}: skipped, since its extra is not installed")
         else:
             click.echo(f"{name}: ready")
+
+
+main.add_command(plot)
