@@ -61,7 +61,7 @@ def data_file(name):
 
 def computed(con, query):
     """A function that runs the query to its last row, and returns the rows as an Arrow table."""
-    return lambda: con.execute(query).to_arrow_table()
+    return lambda: con.sql(query).to_arrow_table()
 
 
 def measure(race):

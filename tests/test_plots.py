@@ -83,7 +83,7 @@ def test_noise_is_grey_and_every_point_is_drawn(con):
 def test_sampling_and_missing_rows_are_stated(con):
     rows = con.sql("SELECT nullif(i, 7) AS a, -i AS b FROM range(10001) t(i)")
     note = plot.parallel(rows).get_supxlabel()
-    assert note == "1 rows with missing values are left out. A random sample: 3,000 of 10,000 rows."
+    assert note == "Rows left out for missing values: 1. A random sample: 3,000 of 10,000 rows."
 
 
 def test_correlated_axes_are_neighbours(con):

@@ -51,7 +51,7 @@ def plot(kind: str, sql: str, output: Path, database: str, read_only: bool, **op
             f"{kind} has no use for --{min(unused).replace('columns', 'column')}"
         )
     with opened(database, read_only) as session:
-        rows = session.stoppable(lambda: session.connection.execute(sql).to_arrow_table())
+        rows = session.stoppable(lambda: session.connection.sql(sql).to_arrow_table())
         # Drawn in memory first, so that a failure leaves an older picture whole.
         content = io.BytesIO()
         draw(rows, **given).savefig(content, format=output.suffix[1:].lower())

@@ -37,7 +37,7 @@ def parallel(
     colours = colouring.per_row[shuffled]
     axes.add_collection(LineCollection(list(lines[shuffled]), color=colours, alpha=opacity, lw=0.9))
     axes.vlines(places, 0, 1, color=INK, lw=0.8)
-    for place, values in zip(places, matrix.T, strict=True):
+    for place, values in enumerate(matrix.T):
         axes.text(place, -0.015, figures(values.min()), ha="center", va="top", size=8)
         axes.text(place, 1.015, figures(values.max()), ha="center", va="bottom", size=8)
     slant: dict[str, Any] = {"rotation": 35, "ha": "right"} if len(names) > 5 else {}

@@ -7,8 +7,10 @@ from dmsql_udfs.runtime.arrays import Floats
 
 def by_correlation(matrix: Floats) -> list[int]:
     """The best of the chains that start at a column and go on to its most correlated unused one."""
-    with np.errstate(all="ignore"):
-        strength = np.nan_to_num(np.abs(np.atleast_2d(np.corrcoef(matrix.T))))
+    centred = matrix - matrix.mean(axis=0)
+    lengths = np.linalg.norm(centred, axis=0)
+    directions = centred / np.where(lengths > 0, lengths, 1)
+    strength = np.abs(directions.T @ directions)
 
     def chain(start: int) -> list[int]:
         order = [start]

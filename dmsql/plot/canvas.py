@@ -3,6 +3,7 @@
 import functools
 import io
 import math
+import textwrap
 from collections.abc import Callable
 from typing import Any, ParamSpec
 
@@ -75,7 +76,9 @@ def finished(figure: Figure, data: Data, title: str | None) -> Figure:
     if title:
         figure.suptitle(title, fontsize=12)
     if data.notes:
-        figure.supxlabel(" ".join(data.notes), fontsize=8, color=INK, wrap=True)
+        # matplotlib's own wrapping reads dollar signs as mathematics.
+        note = textwrap.fill(" ".join(data.notes), int(15 * figure.get_figwidth()))
+        figure.supxlabel(note, fontsize=8, color=INK)
     return figure
 
 

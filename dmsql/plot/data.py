@@ -125,7 +125,7 @@ class Data:
     def keep_complete(self, names: Sequence[str]) -> None:
         """Drop the rows that have no finite value in one of these columns."""
         tests = " AND ".join(f"isfinite({self._amount(name)})" for name in names)
-        self._keep(f"FROM rows WHERE {tests}", "{gone:,} rows with missing values are left out.")
+        self._keep(f"FROM rows WHERE {tests}", "Rows left out for missing values: {gone:,}.")
 
     def sample(self, size: int) -> None:
         """Keep at most `size` rows, the same ones every time."""

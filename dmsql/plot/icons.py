@@ -110,7 +110,7 @@ def sticks(
 
 def _key(parts: Any, names: list[str]) -> str:
     pairs = zip(parts, names, strict=False)
-    return "\n" + "; ".join(f"{part}: {short(name)}" for part, name in pairs) + "."
+    return "; ".join(f"{part}: {short(name)}" for part, name in pairs) + "."
 
 
 def _draw_face(axes: Axes, centre: complex, values: Floats, colour: Floats) -> None:

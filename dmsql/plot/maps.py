@@ -103,6 +103,7 @@ def _draw_shapes(axes: Axes, shapes: Any, colouring: Colouring) -> Any:
     strokes = [shapely.get_coordinates(line) for line in parts[lines]]
     axes.add_collection(LineCollection(strokes, color=colours[lines], lw=1.2))
     if len(points):
-        draw_points(axes, *shapely.get_coordinates(parts[points]).T, colouring.of(rows[points]))
+        x, y = shapely.get_coordinates(parts[points]).T
+        draw_points(axes, x, y, colouring.of(rows[points]))
     inner = shapely.point_on_surface(shapes[:_MOST_LABELS])
     return shapely.bounds(inner)[:, :2]

@@ -35,7 +35,7 @@ def pixels(source: Any, columns: Names = None, title: str | None = None) -> Figu
             values[~np.isnan(values)] if missing.sum() < len(x) else 0, [1, 99]
         )
         shown = axes.imshow(image, cmap=AMOUNTS, vmin=low, vmax=high)
-        figure.colorbar(shown, shrink=0.75, format=lambda value, _: figures(value))  # type: ignore[arg-type]
+        figure.colorbar(shown, shrink=0.75, format=lambda value, _: figures(value))
         axes.set_title(short(name, 28))
         axes.set_axis_off()
     data.notes.append(
