@@ -27,8 +27,8 @@ def pages():
     """Each page's text, by file name."""
     functions = sorted(load_functions().values(), key=lambda f: (f.area, f.name))
     texts, index = {}, [NOTICE, "# Function reference"]
-    for area, members in groupby(functions, lambda function: function.area):
-        members, name = list(members), area.rpartition(".")[2] + ".md"
+    for area, group in groupby(functions, lambda function: function.area):
+        members, name = list(group), area.rpartition(".")[2] + ".md"
         title = manual.area_title(members[0])
         texts[name] = [NOTICE, f"# {title}", *(part for f in members for part in section(f))]
         links = [(f"[`{f.name}`]({name}#{f.name})", f.summary) for f in members]

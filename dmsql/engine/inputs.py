@@ -102,8 +102,7 @@ def fetch(position: str, *columns: str) -> str:
 
 def fetch_list(positions: str, *columns: str) -> str:
     """As `fetch`, for a list of positions."""
-    if len(columns) == 1:
-        return f"list_select({_named_list(columns[0])}, {positions})"
+    # `list_select` takes nearly twice as long.
     return f"list_transform({positions}, lambda {INTERNAL}at: {fetch(f'{INTERNAL}at', *columns)})"
 
 
