@@ -10,8 +10,8 @@ from dmsql_udfs.runtime.job import Job
 from dmsql_udfs.series.matrix_profile import best_correlations
 from dmsql_udfs.series.windows import (
     Scaling,
-    exceeds,
     exclusion_zone,
+    next_within,
     normalized,
     scaling_of,
     squared_distance,
@@ -92,14 +92,13 @@ def _nearest(
     values: Floats, first: int, stop: int, width: int, zone: int, scaling: Scaling, start: int
 ) -> tuple[int, float]:
     """The neighbour of one window. Tracking every window's would halve the profile's speed."""
-    query, (shift, scale) = normalized(values[start : start + width]), scaling
-    neighbor, nearest = -1, np.inf
-    for at in range(first, stop):
-        loose = with_slack(nearest, width, True)
-        if abs(at - start) > zone and not exceeds(
-            values, at, query, values[at], shift[at], scale[at], loose
-        ):
+    query, neighbor, nearest, at = normalized(values[start : start + width]), -1, np.inf, first
+    while at < stop:
+        if abs(at - start) > zone:
             square = squared_distance(values[at : at + width], query, True)
             if square < nearest:
                 neighbor, nearest = at, square
+        at = next_within(
+            values, at + 1, stop, query, scaling, True, with_slack(nearest, width, True)
+        )
     return neighbor, nearest

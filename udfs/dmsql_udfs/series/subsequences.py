@@ -9,8 +9,9 @@ from dmsql_udfs.runtime.compiled import kernel, stopped
 from dmsql_udfs.runtime.grouping import counting_order
 from dmsql_udfs.runtime.job import Job
 from dmsql_udfs.series.windows import (
-    exceeds,
+    Scaling,
     exclusion_zone,
+    next_within,
     normalized,
     scale_windows,
     squared_distance,
@@ -104,27 +105,29 @@ def _scan(
     least `k` matches no farther than the best window of the `2k`-th best cell.
     """
     width, cell = len(query), 2 * zone + 1
-    shift, scale = np.zeros(stop - start), np.ones(stop - start)
+    scaling = Scaling(np.zeros(stop - start), np.zeros(stop - start))
     for end in ends:
         count = min(stop, end - width + 1) - start
+        own, found = values[start : start + count + width - 1], squares[start:]
         if count > 0 and normalize:
-            scale_windows(values[start : start + count + width - 1], width, shift, scale)
+            scale_windows(own, width, scaling.shift, scaling.scale)
         nearest_cells = np.full(max(min(2 * k, count // cell + 2), 1), limit)
+        loose = with_slack(limit, width, normalize)
         for first in range(0, count, cell):
             if stopped(flag):
                 return
-            nearest = np.inf
-            loose = with_slack(nearest_cells[0], width, normalize)
-            for window in range(first, min(first + cell, count)):
-                at = start + window
-                base = values[at] if normalize else 0.0
-                if not exceeds(values, at, query, base, shift[window], scale[window], loose):
-                    squares[at] = squared_distance(values[at : at + width], query, normalize)
-                    nearest = min(nearest, squares[at])
-            keep_smallest(nearest_cells, nearest)
-        for at in range(start, start + count):
-            if squares[at] > with_slack(nearest_cells[0], width, normalize):
-                squares[at] = np.nan
+            nearest, last = np.inf, min(first + cell, count)
+            at = next_within(own, first, last, query, scaling, normalize, loose)
+            while at < last:
+                found[at] = squared_distance(own[at : at + width], query, normalize)
+                nearest = min(nearest, found[at])
+                at = next_within(own, at + 1, last, query, scaling, normalize, loose)
+            if nearest < nearest_cells[0]:
+                keep_smallest(nearest_cells, nearest)
+                loose = with_slack(nearest_cells[0], width, normalize)
+        for at in range(count):
+            if found[at] > loose:
+                found[at] = np.nan
         start = end
 
 

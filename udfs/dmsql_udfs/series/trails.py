@@ -78,8 +78,10 @@ def search_trails(trails: Trails, query: Floats, radius: float, job: Job) -> Mat
     def search(first: int, stop: int) -> tuple[Ints, Floats]:
         room = trails.stops[stop - 1] - trails.starts[first]
         found = np.empty(room, np.int64), np.empty(room)
+        met = np.full(len(pieces), -1), np.empty(len(pieces))
         limit = with_slack(radius * radius, len(query), normalize)
-        count = _search(trails, first, stop, query, features, variances, limit, *found, job.stop)
+        goal = query, features, variances, limit
+        count = _search(trails, first, stop, *goal, *met, *found, job.stop)
         return found[0][:count], np.sqrt(found[1][:count])
 
     blocks = job.blocks(search, len(trails.starts), _BOXES_PER_TASK)
@@ -88,7 +90,7 @@ def search_trails(trails: Trails, query: Floats, radius: float, job: Job) -> Mat
     return best_matches(starts, distances, trails.offsets, len(query), len(starts), radius)
 
 
-@kernel
+@kernel(_nrt=False)
 def _features(window: Floats, normalize: bool, features: Floats) -> None:
     shift, scale = own_scaling(window) if normalize else (0.0, 1.0)
     base = window[0] if normalize else 0.0
@@ -137,7 +139,7 @@ def _cut(
     return box + 1
 
 
-@kernel
+@kernel(_nrt=False)
 def _search(
     trails: Trails,
     first: int,
@@ -146,13 +148,15 @@ def _search(
     features: Array,
     variances: Floats,
     limit: float,
+    boxes: Ints,
+    bounds: Floats,
     found: Ints,
     squares: Floats,
     flag: Array,
 ) -> int:
+    """Check the windows that no bound rules out. Each piece keeps its latest box and bound."""
     values, offsets, width, normalize, starts, stops, corners = trails
     count = series = 0
-    boxes, bounds = np.full(len(features), -1), np.empty(len(features))
     for box in range(first, stop):
         first_bound = _bound(corners, box, features, 0, variances[0], width)
         if first_bound > limit or stopped(flag):
@@ -178,7 +182,7 @@ def _search(
     return count
 
 
-@kernel(inline="always")
+@kernel(_nrt=False)
 def _bound(
     corners: Array, box: int, features: Array, piece: int, variance: float, width: int
 ) -> float:

@@ -2,6 +2,8 @@
 
 A normalised window has mean 0 and standard deviation 1; a flat one is all zeros. So two flat
 windows are at distance 0, and a flat one is at the square root of the width from any other.
+The kernels that run for every window allocate nothing, so `_nrt=False` spares them the counting of
+references to their arrays.
 """
 
 from typing import NamedTuple
@@ -11,7 +13,7 @@ import numpy as np
 from dmsql_udfs.runtime.arrays import Floats, Ints
 from dmsql_udfs.runtime.compiled import kernel
 
-REORDERED_SUMS = {"reassoc", "contract"}
+_REORDERED_SUMS = {"reassoc", "contract"}
 """The fast-math flags that let a sum use vector instructions; infinity and NaN keep their sense."""
 
 _ABANDON_EVERY = 32
@@ -82,7 +84,7 @@ def normalized(window: Floats) -> Floats:
     return result
 
 
-@kernel
+@kernel(_nrt=False)
 def own_scaling(window: Floats) -> tuple[float, float]:
     """A window's shift and scale, from its values alone."""
     shift = sum_above(window, window[0]) / len(window)
@@ -90,7 +92,7 @@ def own_scaling(window: Floats) -> tuple[float, float]:
     return shift, 1 / np.sqrt(variance) if variance > 0 else 0.0
 
 
-@kernel
+@kernel(_nrt=False)
 def squared_distance(window: Floats, query: Floats, normalize: bool) -> float:
     """The distance that results report, squared: equal windows tie exactly, wherever they are.
 
@@ -105,24 +107,38 @@ def squared_distance(window: Floats, query: Floats, normalize: bool) -> float:
     return _squared_gap(window, query, window[0], shift, scale, 1.0)
 
 
-@kernel(fastmath=REORDERED_SUMS)
-def exceeds(
-    values: Floats, start: int, query: Floats, base: float, shift: float, scale: float, limit: float
-) -> bool:
-    """Whether a window's squared distance passes `limit`, abandoning the sum as soon as it does."""
-    # Unsigned indices need no wrap-around, which would stop the loop from being vectorised.
-    total, width, at = 0.0, np.uint64(len(query)), np.uint64(start)
-    done = np.uint64(0)
-    while done + np.uint64(_ABANDON_EVERY) <= width:
-        for step in range(_ABANDON_EVERY):
-            index = done + np.uint64(step)
-            total += (_centred(values[at + index], base, shift) * scale - query[index]) ** 2
-        if total > limit:
-            return True
-        done += np.uint64(_ABANDON_EVERY)
-    for rest in range(done, width):
-        total += (_centred(values[at + rest], base, shift) * scale - query[rest]) ** 2
-    return total > limit
+@kernel(fastmath=_REORDERED_SUMS, _nrt=False)
+def next_within(
+    values: Floats,
+    start: int,
+    stop: int,
+    query: Floats,
+    scaling: Scaling,
+    normalize: bool,
+    limit: float,
+) -> int:
+    """The first window from `start` whose squared distance is within `limit`, or else `stop`.
+
+    Each sum is abandoned as soon as it passes the limit.
+    """
+    # Unsigned indices need no wrap-around, which would stop the loops from being vectorised.
+    width, chunk = np.uint64(len(query)), np.uint64(_ABANDON_EVERY)
+    for at in range(np.uint64(start), np.uint64(stop)):
+        base, shift, scale = values[at], scaling.shift[at], scaling.scale[at]
+        if not normalize:
+            base, shift, scale = 0.0, 0.0, 1.0
+        total, done = 0.0, np.uint64(0)
+        while done + chunk <= width and total <= limit:
+            for step in range(chunk):
+                value = values[at + done + step]
+                total += (_centred(value, base, shift) * scale - query[done + step]) ** 2
+            done += chunk
+        if total <= limit:
+            for step in range(done, width):
+                total += (_centred(values[at + step], base, shift) * scale - query[step]) ** 2
+            if total <= limit:
+                return int(np.int64(at))
+    return stop
 
 
 @kernel
@@ -131,7 +147,7 @@ def with_slack(limit: float, width: int, normalize: bool) -> float:
     return limit * (1 + 1e-7) + (1e-9 * width if normalize else 0.0)
 
 
-@kernel(fastmath=REORDERED_SUMS)
+@kernel(fastmath=_REORDERED_SUMS, _nrt=False)
 def sum_above(window: Floats, base: float) -> float:
     """The sum of the values less `base`."""
     total = 0.0
@@ -140,7 +156,7 @@ def sum_above(window: Floats, base: float) -> float:
     return total
 
 
-@kernel(fastmath=REORDERED_SUMS)
+@kernel(fastmath=_REORDERED_SUMS, _nrt=False)
 def _squared_gap(
     window: Floats, query: Floats, base: float, shift: float, scale: float, weight: float
 ) -> float:
