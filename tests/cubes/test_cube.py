@@ -2,9 +2,23 @@ import random
 
 import pytest
 
+from dmsql.engine.call import planned
+from dmsql.functions.cubes import cube, iceberg
 from dmsql.functions.cubes.aggregates import AGGREGATES, Aggregate
 from tests.cubes import naive
 from tests.support import assert_same, refused, rows
+
+
+@pytest.fixture(autouse=True)
+def _prune_small_cubes(monkeypatch):
+    monkeypatch.setattr(cube, "_PRUNE_ABOVE_CUBOIDS", 16)
+    yield
+    planned.cache_clear()
+
+
+@pytest.fixture(params=[0, 10**6], ids=["sparse", "dense"])
+def _either_density(request, monkeypatch):
+    monkeypatch.setattr(iceberg, "_DENSE_CELLS_PER_BASE_CELL", request.param)
 
 
 def assert_equal_queries(con, ours, plain):
@@ -40,6 +54,15 @@ def test_every_path_equals_plain_group_bys(con, heights, max_dimensions, min_cou
     assert_equal_queries(con, ours, naive.cube(hierarchies, measures, min_count, max_dimensions))
 
 
+@pytest.mark.usefixtures("_either_density")
+@pytest.mark.parametrize("measures", [naive.ROLLING[:1], naive.ROLLING])
+def test_both_iceberg_plans_equal_plain_group_bys(con, measures):
+    con.execute(naive.FACTS.format(seed=5, count=300))
+    hierarchies = [["region", "state"], ["city"], ["day"], ["tags", "gift"]]
+    ours = f"FROM dmsql.cube('facts', {hierarchies}, {measures}, 5)"
+    assert_equal_queries(con, ours, naive.cube(hierarchies, measures, 5))
+
+
 def test_rollup_gives_the_prefixes(con):
     con.execute(naive.FACTS.format(seed=0, count=200))
     ours = f"FROM dmsql.rollup('facts', [['region', 'state'], ['day']], {naive.ROLLING}, 9)"
@@ -47,6 +70,7 @@ def test_rollup_gives_the_prefixes(con):
 
 
 @pytest.mark.parametrize("measures", [["count(*) AS n"], ["sum(v) AS v"], ["median(v) AS v"]])
+@pytest.mark.usefixtures("_either_density")
 def test_an_iceberg_of_many_blocks_equals_having(con, measures):
     con.execute("""
         CREATE TABLE facts AS
@@ -59,6 +83,7 @@ def test_an_iceberg_of_many_blocks_equals_having(con, measures):
 
 
 @pytest.mark.parametrize("measures", ["count(*)", "sum(a)"])
+@pytest.mark.usefixtures("_either_density")
 def test_an_iceberg_may_be_empty(con, measures):
     call = f"FROM dmsql.cube('t', ['a', 'b', 'c', 'd', 'e'], '{measures}', min_count := 3)"
     con.execute("CREATE TABLE t (a INT, b INT, c INT, d INT, e INT)")
@@ -68,6 +93,7 @@ def test_an_iceberg_may_be_empty(con, measures):
 
 
 @pytest.mark.parametrize("min_count", [1, 2])
+@pytest.mark.usefixtures("_either_density")
 def test_members_follow_their_collation(con, min_count):
     con.execute("""
         CREATE TABLE t (a TEXT COLLATE NOCASE, b INT, c INT, d INT, e INT);

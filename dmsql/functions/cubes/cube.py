@@ -5,16 +5,16 @@ from dmsql.engine.call import Call
 from dmsql.engine.declaration import Example, Output, table_function
 from dmsql.engine.names import Table
 from dmsql.engine.shapes import bounded
-from dmsql.engine.sql import INTERNAL, aliased, commas
+from dmsql.engine.sql import aliased, commas
 from dmsql.functions.cubes.arguments import DIMENSIONS, MEASURES, MIN_COUNT
-from dmsql.functions.cubes.cells import CUBOID, base_cells
+from dmsql.functions.cubes.cells import CUBOID, base_cells, cascade, grouping_sets
 from dmsql.functions.cubes.examples import SALES
 from dmsql.functions.cubes.iceberg import iceberg_cells
 from dmsql.functions.cubes.lattice import MAX_CUBOIDS, Dimensions
 from dmsql.functions.cubes.measures import FACTS, Measure, States, refuse_repeated_names
 from dmsql_udfs.errors import InputError
 
-_PRUNE_ABOVE_CUBOIDS = 16
+_PRUNE_ABOVE_CUBOIDS = 64
 """With no more cuboids than this, computing every cell is quicker than searching."""
 
 _CITATION = (
@@ -42,8 +42,8 @@ _OUTPUT = [
         SALES,
         {"source": "sales", "dimensions": ["region", "item"], "measures": ["sum(units) AS units"]},
         other_paths=[
-            "WITH t AS (SELECT i % 2 a, i % 3 b, i % 4 c, i % 5 d, i % 6 e FROM range(99) r(i)) "
-            "FROM dmsql.cube('t', ['a', 'b', 'c', 'd', 'e'], ['sum(a)'], min_count := 9)"
+            "WITH t AS (SELECT i % 2 a, i b, i c, i d, i e, i f, i g FROM range(99) r(i)) "
+            "FROM dmsql.cube('t', ['a', 'b', 'c', 'd', 'e', 'f', 'g'], 'sum(a)', min_count := 9)"
         ],
     ),
     citation=f"{_CITATION}; Beyer and Ramakrishnan, Bottom-Up Computation of Sparse and Iceberg "
@@ -60,8 +60,8 @@ def cube(
     """Aggregate by every combination of the dimensions' levels.
 
     Each cuboid equals one plain GROUP BY. A real NULL is a member like any other, and
-    `grouping_id` tells it from a subtotal. With `min_count`, a cell that is too small is never
-    split further. Rows come in no fixed order.
+    `grouping_id` tells it from a subtotal. In a large, sparse cube a cell under `min_count` is
+    never split further. Rows come in no fixed order.
     """
     refuse_repeated_names(dimensions.columns, measures, ["grouping_id"])
     states = States(measures)
@@ -73,10 +73,13 @@ def cube(
             f"these dimensions make {count:,} cuboids, and the limit is {MAX_CUBOIDS:,}; "
             "set a low max_dimensions or a min_count above 1, or group columns into hierarchies"
         )
-    elif states.roll_up and count == dimensions.cuboid_count():
-        cells = _cascade(source, dimensions, states)
+    elif not states.roll_up:
+        cells = grouping_sets(source, dimensions, states.starts, max_dimensions)
+    elif count < dimensions.cuboid_count():
+        base = base_cells(source, dimensions, states)
+        cells = grouping_sets(base, dimensions, states.merges, max_dimensions)
     else:
-        cells = _grouping_sets(source, dimensions, states, max_dimensions)
+        cells = cascade(base_cells(source, dimensions, states), dimensions, states)
     values = aliased({**states.values, "grouping_id": CUBOID})
     query = f"""
         SELECT {commas(dimensions.columns)}, {values} FROM ({cells}) WHERE {FACTS} >= {min_count}"""
@@ -108,43 +111,3 @@ def rollup(
     This is `cube` over one hierarchy that holds all the columns in order.
     """
     return cube(call, source, Dimensions((dimensions.columns,)), measures, min_count, None)
-
-
-def _cascade(source: Table | str, dimensions: Dimensions, states: States) -> str:
-    """Every cuboid, each from a parent that is one level finer.
-
-    One GROUP BY rolls a column out of all the cuboids so far. So the plan grows with the columns,
-    where that of GROUP BY CUBE grows with the cuboids.
-    """
-    base = base_cells(source, dimensions, states)
-    blocks = {f"{INTERNAL}base": f"SELECT *, 0::BIGINT AS {CUBOID} FROM {base}"}
-    for hierarchy in dimensions.hierarchies:
-        parents, kept = _union(blocks), list(dimensions.columns)
-        for column in reversed(hierarchy):
-            kept.remove(column)
-            name = f"{INTERNAL}block_{len(blocks)}"
-            cuboid = f"{CUBOID} + {dimensions.bit(column)} AS {CUBOID}"
-            blocks[name] = f"""
-                SELECT {commas([*kept, cuboid])}, {states.merges}
-                FROM ({parents}) GROUP BY {commas([*kept, CUBOID])}"""
-            parents = f"FROM {name}"
-    ctes = commas(f"{name} AS MATERIALIZED ({query})" for name, query in blocks.items())
-    return f"WITH {ctes} {_union(blocks)}"
-
-
-def _union(blocks: dict[str, str]) -> str:
-    return " UNION ALL BY NAME ".join(f"FROM {name}" for name in blocks)
-
-
-def _grouping_sets(
-    source: Table | str, dimensions: Dimensions, states: States, max_dimensions: int | None
-) -> str:
-    """Each cuboid straight from the base cuboid or, for holistic measures, from the facts."""
-    rows, aggregates = source, states.starts
-    if states.roll_up:
-        rows, aggregates = base_cells(source, dimensions, states), states.merges
-    sets = commas(f"({commas(dimensions.kept(c))})" for c in dimensions.cuboids(max_dimensions))
-    columns = commas(dimensions.columns)
-    return f"""
-        SELECT {columns}, grouping({columns})::BIGINT AS {CUBOID}, {aggregates}
-        FROM {rows} GROUP BY GROUPING SETS ({sets})"""

@@ -9,7 +9,7 @@ from dmsql.engine.names import Table
 from dmsql.engine.result import BatchResult, Result
 from dmsql.engine.shapes import Kernel, reduce, stream
 from dmsql.engine.sql import INTERNAL, aliased, commas
-from dmsql.functions.cubes.cells import CUBOID, base_cells
+from dmsql.functions.cubes.cells import CUBOID, base_cells, cascade
 from dmsql.functions.cubes.lattice import Dimensions
 from dmsql.functions.cubes.measures import FACTS, States
 
@@ -20,6 +20,10 @@ if TYPE_CHECKING:
 _CELLS = Result(cell="BIGINT", count="BIGINT")
 _CELLS_OF_ROW = BatchResult(cells="BIGINT[]")
 
+_DENSE_CELLS_PER_BASE_CELL = 64
+
+_BASE = f"{INTERNAL}whole_base"
+_DENSITY = f"{INTERNAL}density"
 _UNITS = f"{INTERNAL}units"
 _UNIT = f"{INTERNAL}unit"
 _CELL = f"{INTERNAL}cell"
@@ -33,14 +37,51 @@ def iceberg_cells(
     min_count: int,
     max_dimensions: int | None,
 ) -> str:
-    """The cells with at least `min_count` facts.
+    """Cells that include all those with at least `min_count` facts.
 
-    The search runs on units: base cells or, for holistic measures, facts. It names a cell by its
-    cuboid and one of its units, from which SQL takes the members in their own types.
+    A dense cube is little larger than its base cuboid, so there is nothing to prune, and rolling
+    up is quicker than searching. The query holds both plans, and gives the base cells to one.
     """
-    units, aggregates = f"(SELECT *, 1::BIGINT AS {FACTS} FROM {source})", states.starts
-    if states.roll_up:
-        units, aggregates = base_cells(source, dimensions, states), states.merges
+    if not states.roll_up:
+        facts = f"(SELECT *, 1::BIGINT AS {FACTS} FROM {source})"
+        return _searched(call, facts, dimensions, states, min_count, max_dimensions)
+    base = base_cells(source, dimensions, states)
+    if dimensions.cuboid_count(max_dimensions) < dimensions.cuboid_count():
+        return _searched(call, base, dimensions, states, min_count, max_dimensions)
+    dense, sparse = (f"(FROM {_BASE} WHERE {no} (FROM {_DENSITY}))" for no in ("", "NOT"))
+    return f"""
+        WITH {_BASE} AS MATERIALIZED {base},
+        {_DENSITY} AS MATERIALIZED (
+            SELECT {_most_cells(dimensions)} <= {_DENSE_CELLS_PER_BASE_CELL} * count(*)
+            FROM {_BASE})
+        FROM ({cascade(dense, dimensions, states)})
+        UNION ALL BY NAME
+        FROM ({_searched(call, sparse, dimensions, states, min_count, None)})"""
+
+
+def _most_cells(dimensions: Dimensions) -> str:
+    """An aggregate for about how many cells the cube would have if all members met."""
+    sizes = []
+    for hierarchy in dimensions.hierarchies:
+        paths = (commas(hierarchy[: level + 1]) for level in range(len(hierarchy)))
+        members = " + ".join(f"approx_count_distinct(hash({path}))" for path in paths)
+        sizes.append(f"(1::DOUBLE + {members})")
+    return " * ".join(sizes)
+
+
+def _searched(
+    call: Call,
+    units: str,
+    dimensions: Dimensions,
+    states: States,
+    min_count: int,
+    max_dimensions: int | None,
+) -> str:
+    """The large cells of some units: base cells or, for holistic measures, facts.
+
+    The search names a cell by its cuboid and one of its units, from which SQL takes the members
+    in their own types.
+    """
     coded = _coded(dimensions, min_count)
 
     def search(rows: "Rows") -> "Iceberg":
@@ -53,10 +94,14 @@ def iceberg_cells(
         return find_iceberg(units, weights, codes, heights, min_count, max_dimensions, rows.job)
 
     def count(rows: "Rows") -> "Answer":
+        if not len(rows):
+            return rows.produced(cell=rows.column("unit"), count=rows.column("unit"))
         iceberg = search(rows)
         return rows.produced(cell=iceberg.names, count=iceberg.counts)
 
     def start(sides: Mapping[str, "Rows"]) -> Kernel:
+        if not len(sides["units"]):
+            return lambda rows: rows.added()
         from dmsql_udfs.cubes.cell_finder import CellFinder
         from dmsql_udfs.runtime.arrow import to_numpy
 
@@ -70,6 +115,7 @@ def iceberg_cells(
         rows = Input(_UNITS, {"unit": _UNIT})
         added = {_CELL: f"unnest({answer('cells')})"}
         pairs = stream(call, rows, start, _CELLS_OF_ROW, sides={"units": coded}, added=added)
+        aggregates = states.merges if states.roll_up else states.starts
         cells = f"SELECT {_CELL}, {aggregates} FROM ({pairs}) GROUP BY {_CELL}"
     cuboid = f"({_CELL} & {dimensions.apex})"
     members = aliased({**dimensions.masked(cuboid), CUBOID: cuboid})

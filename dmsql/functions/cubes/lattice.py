@@ -1,6 +1,6 @@
 """Dimensions, and the cuboids that they span."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 from dmsql.engine.names import Column
@@ -38,10 +38,10 @@ class Dimensions(NamedTuple):
         """The columns that a cuboid groups by."""
         return [column for column in self.columns if not cuboid & self.bit(column)]
 
-    def masked(self, cuboid: str) -> dict[str, str]:
-        """By name, SQL for each column in the cuboid whose number the SQL `cuboid` gives."""
+    def masked(self, cuboid: str, value: Callable[[Column], str] = str) -> dict[str, str]:
+        """By name, SQL for each column's value, or NULL where the SQL `cuboid` rolls it up."""
         return {
-            column.name: f"CASE WHEN {cuboid} & {self.bit(column)} = 0 THEN {column} END"
+            column.name: f"CASE WHEN {cuboid} & {self.bit(column)} = 0 THEN {value(column)} END"
             for column in self.columns
         }
 

@@ -17,8 +17,8 @@ from dmsql_udfs.runtime.grouping import counting_order
 from dmsql_udfs.runtime.job import Job
 
 NO_PARENT = -1
-MAX_SIZE = 2**29
-"""Rows and cells are fewer than this, so that one of each and a column fit in 63 bits."""
+MAX_SIZE = 2**31
+"""Rows and cells are numbered in 32 bits."""
 
 _PARENT, _COLUMN, _ROW, _COUNT, _CUBOID = range(5)
 _BYTES_PER_CELL = 128
@@ -184,7 +184,7 @@ def _tally(
     totals: Ints,
     seen: Ints,
 ) -> int:
-    """Add up the rows and weights of each member. `seen` gets a row of each, and returns how many."""
+    """Add up each member's rows and weights, put a row of each in `seen`, and count them."""
     distinct = 0
     for place in range(low, high):
         row = order[place]

@@ -3,77 +3,88 @@
 import numpy as np
 
 from dmsql_udfs.cubes.buc import Iceberg
-from dmsql_udfs.runtime.arrays import Array, Ints, Ragged
-from dmsql_udfs.runtime.compiled import kernel, trailing_zeros
+from dmsql_udfs.runtime.arrays import Array, Ints, Ragged, offsets_of
+from dmsql_udfs.runtime.compiled import kernel
 
 _EMPTY = -1
 
 
 class CellFinder:
-    """A hash table from a cell, a column and a member to the child cell that they lead to."""
+    """A split is a cell's children by one column. Each has a small hash table of its own, so a
+    column with few members meets no collision, and the walk's branches stay predictable."""
 
     def __init__(self, iceberg: Iceberg) -> None:
         self._codes = iceberg.codes
         self._names = iceberg.names
         self._cuboid_count = len(np.unique(iceberg.cuboids))
-        self._splits = np.zeros(len(iceberg.parents), np.int64)
-        """For each cell, a bit for each column by which it has children."""
-        self._table = np.full((1 << (2 * len(iceberg.parents)).bit_length(), 2), _EMPTY)
-        members = iceberg.codes[iceberg.columns, iceberg.rows]
-        _fill(self._table, self._splits, iceberg.parents, iceberg.columns, members)
+        width = len(iceberg.codes)
+        keys = (iceberg.parents * width + iceberg.columns)[1:]
+        keys, split_of, children = np.unique(keys, return_inverse=True, return_counts=True)
+        parents, columns = np.divmod(keys, width)
+        members = iceberg.codes.max(axis=1, initial=0)[columns] + 1
+        sizes = 1 << np.frexp(np.minimum(3 * children, members))[1].astype(np.int64)
+        starts = offsets_of(sizes)
+        self._splits = np.column_stack([columns, starts[:-1], sizes - 1])
+        self._first_splits = np.searchsorted(parents, np.arange(len(iceberg.parents) + 1))
+        self._slots = np.full((starts[-1], 2), _EMPTY, np.int32)
+        added = iceberg.codes[iceberg.columns[1:], iceberg.rows[1:]]
+        _fill(self._slots, self._splits, split_of, added)
 
     def cells_of(self, rows: Ints) -> Ragged:
         """The names of each row's cells."""
         offsets = np.zeros(len(rows) + 1, np.int64)
         # A row is in at most one cell of each cuboid. Pages that stay unused cost nothing.
-        cells = np.empty(len(rows) * self._cuboid_count, np.int64)
+        cells = np.empty(len(rows) * self._cuboid_count + 1, np.int64)
         if self._cuboid_count:
-            members = self._codes.take(rows, axis=1)
-            _walk(members, self._table, self._splits, self._names, cells, offsets)
+            members = self._codes.take(rows, axis=1).T.copy()
+            tree = self._first_splits, self._splits, self._slots, self._names
+            _walk(members, *tree, cells, offsets)
         return Ragged(cells[: offsets[-1]], offsets)
 
 
 @kernel
-def _fill(table: Array, splits: Ints, parents: Ints, columns: Ints, members: Ints) -> None:
-    for cell in range(1, len(parents)):
-        splits[parents[cell]] |= 1 << columns[cell]
-        key = _key(parents[cell], columns[cell], members[cell])
-        slot = _slot(table, key)
-        table[slot, 0], table[slot, 1] = key, cell
+def _fill(slots: Array, splits: Array, split_of: Ints, members: Ints) -> None:
+    for index in range(len(members)):
+        split = split_of[index]
+        slot = _slot(slots, splits[split, 1], splits[split, 2], members[index])
+        slots[slot, 0], slots[slot, 1] = members[index], index + 1
 
 
 @kernel
-def _walk(codes: Ints, table: Array, splits: Ints, names: Ints, cells: Ints, offsets: Ints) -> None:
+def _walk(
+    members: Array,
+    first_splits: Ints,
+    splits: Array,
+    slots: Array,
+    names: Ints,
+    cells: Ints,
+    offsets: Ints,
+) -> None:
+    """Breadth first, with each row's part of `cells` as the queue."""
     end = 0
-    for row in range(codes.shape[1]):
+    for row in range(len(members)):
         place = end
         cells[end] = 0
         end += 1
         while place < end:
             cell = cells[place]
-            columns = splits[cell]
-            while columns:
-                column = trailing_zeros(np.uint64(columns))
-                columns &= columns - 1
-                if codes[column, row] >= 0:
-                    child = table[_slot(table, _key(cell, column, codes[column, row])), 1]
-                    if child != _EMPTY:
-                        cells[end] = child
-                        end += 1
+            for split in range(first_splits[cell], first_splits[cell + 1]):
+                member = members[row, splits[split, 0]]
+                child = slots[_slot(slots, splits[split, 1], splits[split, 2], member), 1]
+                cells[end] = child
+                end += child != _EMPTY
             cells[place] = names[cell]
             place += 1
         offsets[row + 1] = end
 
 
-@kernel(inline="always")
-def _key(cell: int, column: int, member: int) -> int:
-    return (cell << 5 | column) << 29 | member
-
-
-@kernel(inline="always")
-def _slot(table: Array, key: int) -> int:
-    """Where the key is, or else the empty slot where it belongs."""
-    slot = (key * 0x2545F4914F6CDD1D >> 32) & (len(table) - 1)
-    while table[slot, 0] != key and table[slot, 0] != _EMPTY:
-        slot = (slot + 1) & (len(table) - 1)
-    return slot
+@kernel
+def _slot(slots: Array, start: int, mask: int, member: int) -> int:
+    """Where the member is in a split's table, or else the empty slot where it belongs."""
+    step = member * 0x9E3779B1
+    while True:
+        slot = start + (step & mask)
+        # One test for "found or empty", since which of the two holds can't be predicted.
+        if (slots[slot, 0] + 1) * (slots[slot, 0] - member) == 0:
+            return slot
+        step += 1
