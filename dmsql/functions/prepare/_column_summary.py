@@ -65,6 +65,8 @@ def _sort_keys(column: pa.Array, name: str, job: Job) -> Array:
         return to_numpy(column)
     from dmsql_udfs.runtime.codes import encode
 
+    if pa.types.is_map(kind):
+        column = column.view(pa.list_(kind.field(0)))
     try:
         return encode([column], job).codes[0]
     except InputError:

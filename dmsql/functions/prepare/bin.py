@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 from dmsql.engine import parameters as p
 from dmsql.engine.call import Call
 from dmsql.engine.declaration import Example, Output, table_function
+from dmsql.engine.fitted import as_double
 from dmsql.engine.inputs import Input
 from dmsql.engine.names import Column, Table
 from dmsql.engine.result import Result
@@ -61,4 +62,4 @@ def bin_values(call: Call, source: Table, value: Column, bins: int, method: str)
         number, low, high = binning.assign(values[:, 0], rows.offsets, edges, rows.job)
         return rows.added(bin=number, bin_low=low, bin_high=high)
 
-    return annotate(call, Input(source, {"value": value}), kernel, _RESULT)
+    return annotate(call, Input(source, {"value": as_double(call, value)}), kernel, _RESULT)

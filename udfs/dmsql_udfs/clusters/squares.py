@@ -11,9 +11,7 @@ def refuse_overflow(points: Floats) -> None:
     """Refuse points whose squared distances might add up to infinity."""
     largest = max(points.max(initial=0), -points.min(initial=0))
     if largest > _LARGEST:
-        raise InputError(
-            f"features must be at most {_LARGEST:g} in size, but one is {largest:g}; scale them"
-        )
+        raise InputError(f"features must be within ±{_LARGEST:g}; got {largest:g}")
 
 
 @kernel(fastmath={"contract"})
