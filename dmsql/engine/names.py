@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from dmsql.engine import csv_source
 from dmsql.engine.sql import INTERNAL, commas, identifier, literal, relation_name
 
 
@@ -55,7 +56,10 @@ class Table(NamedTuple):
         return self._replace(columns=(*self.columns, *more))
 
     def __str__(self) -> str:
-        alias = identifier(self.label or self.name)
+        rows, hint = relation_name(self.name), ""
+        if csv_source.is_csv(self.name):
+            rows, hint = csv_source.checked_rows(self.name), csv_source.HEADER_HINT
+        alias = identifier((self.label or self.name) + hint)
         # The optimiser drops this filter, but only after the binder has looked each column up.
         tests = "".join(f" OR {alias}.{column} IS NULL" for column in self.columns)
-        return f"(SELECT * FROM {relation_name(self.name)} AS {alias} WHERE true{tests})"
+        return f"(SELECT * FROM {rows} AS {alias} WHERE true{tests})"

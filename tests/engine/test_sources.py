@@ -23,7 +23,7 @@ def offsets(con, source="t"):
         (f"BEGIN; CREATE TABLE t AS {POINTS}", "T"),
         (f"CREATE VIEW t AS {POINTS}", "t"),
         (f'CREATE SCHEMA "my.s"; CREATE TABLE "my.s".t AS {POINTS}', 'memory."my.s".t'),
-        (f'CREATE TABLE "a.csv" AS {POINTS}', "a.csv"),
+        (f'CREATE TABLE "a.csv" AS {POINTS}', '"a.csv"'),
         (f"COPY ({POINTS}) TO 'my.points.csv'", "my.points.csv"),
         (f"COPY ({POINTS}) TO 'it''s.parquet'", "./it's.parquet"),
         (f"COPY ({POINTS}) TO 'a.json'", "*.json"),
@@ -76,6 +76,34 @@ def test_a_filter_outside_a_call_does_not_reach_its_input(con):
 def test_a_filter_on_an_answer_does_not_hide_the_kernels_error(con):
     con.execute(f"CREATE TABLE totals AS {POINTS}; CREATE TABLE t AS SELECT 'word' AS x")
     refused(con, "FROM dmsql.toy_share('t', 'totals', 'x') WHERE share > 0", "must hold numbers")
+
+
+@pytest.mark.parametrize(
+    ("content", "outcome"),
+    [
+        ("\ufeffDay;X\r\n2024-01-03;1\r\n;\r\n\r\n2024-01-13;3\r\n", None),
+        ("Sales\n\nday,x\n01/03/2024,1\n01/13/2024,3\n", None),
+        ("day\tx\n03.01.2024\t1\n13.01.2024\t3\n", None),
+        ("day,x\n01/03/2024,1\n01/04/2024,3\n", '"day" of .* 01/03/2024, which may be day first'),
+        ("Sales,\nday,x\n2024-01-03,1\n", "first row must be the header"),
+        ("day;x\n2024-01-03;1,5\n", "must hold numbers, but holds '1,5'"),
+    ],
+)
+def test_a_csv_file_gives_its_clean_rows_or_names_the_cause(con, tmp_path, content, outcome):
+    path = tmp_path / "sales.CSV"
+    path.write_bytes(content.encode())
+    query = f"SELECT day::VARCHAR, \"offset\" FROM dmsql.toy_center('{path}', 'x')"
+    if outcome:
+        refused(con, query, outcome)
+    else:
+        assert rows(con, query) == [("2024-01-03", -1), ("2024-01-13", 1)]
+
+
+def test_a_csv_file_keeps_its_order(con, tmp_path):
+    path = tmp_path / "long.csv"
+    con.execute(f"COPY (SELECT range AS x FROM range(3000000)) TO '{path}'")
+    found = con.sql(f"SELECT x FROM dmsql.toy_twice('{path}', 'x')").fetchnumpy()["x"]
+    assert (found == range(3000000)).all()
 
 
 def test_a_source_name_is_never_sql(con):
