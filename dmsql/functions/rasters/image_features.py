@@ -5,11 +5,12 @@ from typing import TYPE_CHECKING
 from dmsql.engine import parameters as p
 from dmsql.engine.call import Call
 from dmsql.engine.declaration import Example, Output, table_function
+from dmsql.engine.empty import nothing
 from dmsql.engine.inputs import Input
 from dmsql.engine.names import Column, Features, Table
 from dmsql.engine.result import Result
 from dmsql.engine.shapes import reduce
-from dmsql.functions.rasters.stored import FIELD, nothing
+from dmsql.functions.rasters.stored import FIELD
 from dmsql_udfs.errors import InputError
 
 if TYPE_CHECKING:

@@ -6,11 +6,12 @@ from typing import TYPE_CHECKING, Any
 from dmsql.engine import parameters as p
 from dmsql.engine.call import Call
 from dmsql.engine.declaration import Example, Output, table_function
+from dmsql.engine.empty import nothing
 from dmsql.engine.inputs import answer
 from dmsql.engine.names import Table
 from dmsql.engine.result import Result
 from dmsql.engine.shapes import reduce
-from dmsql.functions.rasters.stored import FIELD_TREES, FORMAT, PTREES, image_of, nothing
+from dmsql.functions.rasters.stored import FIELD_TREES, FORMAT, PTREES, image_of
 
 if TYPE_CHECKING:
     from dmsql.engine.rows import Answer, Rows

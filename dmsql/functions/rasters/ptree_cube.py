@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from dmsql.engine import parameters as p
 from dmsql.engine.call import Call
 from dmsql.engine.declaration import Example, Output, table_function
+from dmsql.engine.empty import nothing
 from dmsql.engine.inputs import answer
 from dmsql.engine.names import Column, Table
 from dmsql.engine.result import Result
@@ -90,7 +91,7 @@ def ptree_cube(call: Call, ptrees: Table, bands: tuple[Column, ...]) -> str:
         from dmsql_udfs.runtime.arrays import Ragged
 
         if not (image := stored.image_of(rows)):
-            return stored.nothing(rows, CUBE)
+            return nothing(rows, CUBE)
         intervals, members, counts = tuple_cube(image, bits, cuts, rows.job)
         rows.job.limit_rows(len(counts), ADVICE)
 
@@ -160,7 +161,7 @@ def ptree_rules(
         from dmsql_udfs.runtime.arrow import to_arrow
 
         if not (image := stored.image_of(rows)):
-            return stored.nothing(rows, TEXT_RULES)
+            return nothing(rows, TEXT_RULES)
         cube = tuple_cube(image, bits, cuts, rows.job)
         names = [image.bands[image.band(band)] for band in bits]
         items = [

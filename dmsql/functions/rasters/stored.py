@@ -4,12 +4,11 @@ from typing import TYPE_CHECKING
 
 from dmsql.engine import parameters as p
 from dmsql.engine.names import Column, Table
-from dmsql.engine.result import Result
 from dmsql.engine.sql import INTERNAL, literal
 from dmsql.engine.stored import Format, digest
 
 if TYPE_CHECKING:
-    from dmsql.engine.rows import Answer, Rows
+    from dmsql.engine.rows import Rows
     from dmsql_udfs.rasters.ptrees import Image
 
 FORMAT = Format("ptree_build", 1, ("hash", "cells", "types", "data"), digest("hash || cells"))
@@ -30,13 +29,6 @@ def image_of(rows: "Rows") -> "Image | None":
     from dmsql_udfs.rasters.ptrees import Image
 
     return Image(segments_of(rows)) if len(rows) else None
-
-
-def nothing(rows: "Rows", result: Result) -> "Answer":
-    """An answer with no rows."""
-    import pyarrow as pa
-
-    return rows.produced([], **{name: pa.nulls(0) for name in result.columns})
 
 
 def as_band(value: str, ptrees: Table, band: Column) -> str:

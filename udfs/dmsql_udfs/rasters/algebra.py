@@ -9,7 +9,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dmsql_udfs.rasters.bitmaps import both, either, filled, has_any, load, ones, prefetch, store, without
+from dmsql_udfs.rasters.bitmaps import (
+    both,
+    either,
+    filled,
+    has_any,
+    load,
+    ones,
+    prefetch,
+    store,
+    without,
+)
 from dmsql_udfs.rasters.programs import ACCEPT, DROP, MARK, Program
 from dmsql_udfs.rasters.ptrees import LEAF_CELLS, LEAF_WORDS, PURE_1, Tile, Trees
 from dmsql_udfs.runtime.arrays import Array, Ints

@@ -1,0 +1,1 @@
+"""Spatial relations, rules, merged regions and trends, on shapely."""
