@@ -83,7 +83,8 @@ def test_times_climb_through_the_calendar(con, threshold, first):
 def test_two_springfields_stay_two(con):
     con.execute("""
         CREATE TABLE t AS FROM (VALUES
-            ('Illinois', 'Springfield'), ('Ohio', 'Springfield'), ('Ohio', 'Akron')) t(state, city)""")
+            ('Illinois', 'Springfield'), ('Ohio', 'Springfield'), ('Ohio', 'Akron')
+        ) t(state, city)""")
     found = rows(con, "SELECT city FROM dmsql.aoi('t', [['state', 'city']])")
     assert found == [("Akron",), ("Springfield (Illinois)",), ("Springfield (Ohio)",)]
     found = rows(con, "SELECT city, count FROM dmsql.aoi('t', [['state', 'city']], threshold := 2)")

@@ -1,5 +1,6 @@
 """An attribute of AOI: its SQL for columns of any type, and how a kernel reads the result."""
 
+import re
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -12,7 +13,12 @@ if TYPE_CHECKING:
     from dmsql.engine.rows import Rows
     from dmsql_udfs.cubes import ladders
 
-_NUMBER_TYPES = r"U?(TINY|SMALL|BIG|HUGE)INT|U?INTEGER|FLOAT|DOUBLE|BIGNUM|DECIMAL\(.*\)"
+_KINDS = {
+    "number": r"U?(TINY|SMALL|BIG|HUGE)INT|U?INTEGER|FLOAT|DOUBLE|BIGNUM|DECIMAL\(.*\)",
+    "date": "DATE",
+    "timestamp": "TIMESTAMP[A-Z_ ]*",
+}
+"""The types that climb unasked, as patterns for their names."""
 
 
 class Attribute(NamedTuple):
@@ -35,25 +41,35 @@ class Attribute(NamedTuple):
         """The name of one of the plan's columns for this attribute."""
         return f"{INTERNAL}{what}_{self.number}"
 
+    def typed(self) -> dict[str, str]:
+        """The coarsest column as a number and as a date, or NULL. The methods below read these."""
+        top, kind = self.columns[0], f"typeof({self.columns[0]})"
+        # Widened directly, the FLOAT 0.7 would fall just below a range that starts at 0.7.
+        number = f"""CASE WHEN {kind} = 'FLOAT' THEN {top}::VARCHAR::DOUBLE
+            WHEN regexp_full_match({kind}, '{_KINDS["number"]}') THEN {top}::DOUBLE END"""
+        dates = f"{_KINDS['date']}|{_KINDS['timestamp']}"
+        date = f"CASE WHEN regexp_full_match({kind}, '{dates}') THEN {top}::DATE END"
+        return {self.own("number"): number, self.own("date"): date}
+
     def grouping(self) -> dict[str, str]:
         """What to group the facts by: as much detail as the rung in `own('rung')` needs."""
-        rung, top = self.own("rung"), self.columns[0]
+        rung, number = self.own("rung"), self.own("number")
+        branches = f"""
+            WHEN {number} IS NULL THEN {self._yyyymmdd(rung)}
+            WHEN {rung} <= {TOP} THEN {number} {self._coarsened()}"""
         if self.lookup:
-            value = f"CASE WHEN {top} IS NOT NULL THEN coalesce({self.own('node')}, -1) END"
-        else:
-            number = f"CASE WHEN {rung} <= {TOP} THEN {_number(top)} ELSE {self._coarsened()} END"
-            value = _by_kind(top, number, _date(top, rung))
-        keys = {self.own("value"): f"CASE WHEN {rung} < {REMOVED} THEN {value} END"}
+            branches = f"WHEN {self.columns[0]} IS NOT NULL THEN coalesce({self.own('node')}, -1)"
+        keys = {self.own("value"): f"CASE WHEN {rung} = {REMOVED} THEN NULL {branches} END"}
         for level, column in enumerate(self.columns):
             keys[self.own(f"key{level}")] = f"CASE WHEN {rung} <= {TOP - level} THEN {column} END"
         return keys
 
     def of_facts(self) -> dict[str, object]:
         """The columns from which `read` finds how the facts climb, but not their labels."""
-        top = self.columns[0]
-        columns = self._for_kernel(self.columns, _by_kind(top, _number(top), _date(top, str(DAY))))
+        value = f"coalesce({self.own('number')}, {self._yyyymmdd(str(DAY))})"
         unread = range(bool(self.lookup), len(self.columns))
-        return columns | {self.own(f"text{level}"): "NULL::VARCHAR" for level in unread}
+        texts = {self.own(f"text{level}"): "NULL::VARCHAR" for level in unread}
+        return self._for_kernel(self.columns, value) | texts
 
     def of_groups(self) -> dict[str, object]:
         """The columns from which `read` takes the groups that `grouping` makes."""
@@ -79,14 +95,15 @@ class Attribute(NamedTuple):
         values = rows.column(self.own("value"))
         present = validity(values)
         numbers = np.where(present, to_numpy(values), np.nan)
-        kind = (
-            rows.column(self.own("kind"))[0].as_py() if len(rows) and not self.lookup else "other"
+        type_name = (
+            rows.column(self.own("type"))[0].as_py() if len(rows) and not self.lookup else ""
         )
+        kind = next((kind for kind in _KINDS if re.fullmatch(_KINDS[kind], type_name)), "other")
         hierarchy = self.lookup and hierarchy_of(rows.sides[self.own("lookup")], self.lookup)
         return ladders.Attribute(columns, kind, numbers, present, hierarchy)
 
     def _for_kernel(self, columns: Sequence[Column], value: str) -> dict[str, object]:
-        read: dict[str, object] = {self.own("kind"): _kind(columns[0])}
+        read: dict[str, object] = {self.own("type"): f"typeof({columns[0]})"}
         read[self.own("value")] = f"({value})::DOUBLE"
         for level, column in enumerate(columns):
             # Unlike the text, the hash is equal wherever GROUP BY finds the values equal.
@@ -95,45 +112,23 @@ class Attribute(NamedTuple):
         return read
 
     def _coarsened(self) -> str:
-        """The lower end of the number's range or, next to zero, of its power of ten.
+        """CASE branches for the lower end of a number's range or, next to zero, its power of ten.
 
         The ranges are those of `ranges.range_numbers`, for the width `own('numerator')` over
         `own('denominator')`.
         """
-        x, above, below = _number(self.columns[0]), self.own("numerator"), self.own("denominator")
+        x, above, below = map(self.own, ["number", "numerator", "denominator"])
         nearest = f"floor({x} * {below} / {above} + 0.5)"
-        return f"""CASE
-            WHEN {x} >= {above} / {below} OR {x} < -{above} / {below}
-                THEN ({nearest} - ({nearest} * {above} / {below} > {x})::DOUBLE) * {above} / {below}
+        return f"""
+            WHEN abs({x}) >= {above} / {below}
+                THEN ({nearest} - ({nearest} * {above} / {below} > {x})::INT) * {above} / {below}
             WHEN {x} > 0 THEN pow(10, floor(log10({x})))
             WHEN {x} < 0 THEN -least(pow(10, ceil(log10(-{x}))), {above} / {below})
-            ELSE {x} END"""
+            ELSE 0"""
 
-
-def _kind(column: Column) -> str:
-    return f"""CASE
-        WHEN regexp_full_match(typeof({column}), '{_NUMBER_TYPES}') THEN 'number'
-        WHEN typeof({column}) = 'DATE' THEN 'date'
-        WHEN regexp_full_match(typeof({column}), 'TIMESTAMP[A-Z_ ]*') THEN 'timestamp'
-        ELSE 'other' END"""
-
-
-def _by_kind(column: Column, number: str, date: str) -> str:
-    kind = _kind(column)
-    return f"CASE WHEN {kind} = 'number' THEN {number} WHEN {kind} <> 'other' THEN {date} END"
-
-
-def _number(column: Column) -> str:
-    # Widened directly, the FLOAT 0.7 would fall just below a range that starts at 0.7.
-    as_written = f"{column}::VARCHAR::DOUBLE"
-    return f"(CASE WHEN typeof({column}) = 'FLOAT' THEN {as_written} ELSE {column}::DOUBLE END)"
-
-
-def _date(column: Column, rung: str) -> str:
-    """As yyyymmdd, with zeros for the parts below the rung. An infinite date is infinity."""
-    year, month, day = (f"{part}({column}::DATE)" for part in ("year", "month", "day"))
-    return f"""coalesce(
-        CASE WHEN {rung} <= {DAY} THEN {year} * 10000 + {month} * 100 + {day}
-             WHEN {rung} <= {QUARTER} THEN {year} * 10000 + {month} * 100
-             ELSE {year} * 10000 END,
-        {column}::VARCHAR::DOUBLE)"""
+    def _yyyymmdd(self, rung: str) -> str:
+        """The date with zeros for the parts below the rung. An infinite date is infinity."""
+        date = self.own("date")
+        finer = f"""CASE WHEN {rung} <= {DAY} THEN month({date}) * 100 + day({date})
+            WHEN {rung} <= {QUARTER} THEN month({date}) * 100 ELSE 0 END"""
+        return f"coalesce(year({date}) * 10000 + {finer}, {date}::VARCHAR::DOUBLE)"

@@ -13,7 +13,7 @@ from dmsql.engine.inputs import Input
 from dmsql.engine.names import Table
 from dmsql.engine.result import Result
 from dmsql.engine.shapes import reduce
-from dmsql.engine.sql import INTERNAL, aliased, commas
+from dmsql.engine.sql import INTERNAL, aliased, commas, relation_name
 from dmsql.functions.cubes.attributes import Attribute
 from dmsql.functions.cubes.lookup import lookup_input
 from dmsql_udfs.cubes.rungs import REMOVED, WIDTH_OF_ONE
@@ -56,11 +56,12 @@ def start_ctes(call: Call, source: Table, attributes: Sequence[Attribute]) -> st
             nodes=Ragged(np.concatenate(nodes), offsets),
         )
 
+    # The bare name lets the scan skip what isn't sampled. The first rows serve small tables.
     sample = f"""(
         (FROM {source} LIMIT {_FIRST_ROWS})
-        UNION ALL (FROM {source} USING SAMPLE 0.3 PERCENT (system, 0)))"""
+        UNION ALL (FROM {relation_name(source.name)} TABLESAMPLE 0.3 PERCENT (system, 0)))"""
     columns = {name: sql for each in attributes for name, sql in each.of_facts().items()}
-    rows = Input(sample, columns, ordered=False)
+    rows = Input(_typed(sample, attributes), columns, ordered=False)
     settings = {
         attribute.own(name): f"max({name}) FILTER (attribute = {attribute.number})"
         for attribute in attributes
@@ -85,12 +86,16 @@ def keyed_facts(source: Table, attributes: Sequence[Attribute]) -> str:
                     FROM {_STARTED} WHERE attribute = {attribute.number}
                 ) ON encode({attribute.columns[0]}::VARCHAR) = {name}""")
     keys = commas(aliased(attribute.grouping()) for attribute in attributes)
-    return f"(SELECT *, {keys} FROM {source} {' '.join(joins)})"
+    return f"(SELECT *, {keys} FROM {_typed(source, attributes)} {' '.join(joins)})"
 
 
 def lookup_inputs(attributes: Sequence[Attribute]) -> dict[str, Input]:
     """The side inputs that `Attribute.read` needs."""
     return {each.own("lookup"): lookup_input(each.lookup) for each in attributes if each.lookup}
+
+
+def _typed(rows: Table | str, attributes: Sequence[Attribute]) -> str:
+    return f"(SELECT *, {commas(aliased(each.typed()) for each in attributes)} FROM {rows})"
 
 
 def _start(attribute: Attribute, rows: "Rows") -> tuple[Any, ...]:
