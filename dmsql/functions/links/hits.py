@@ -26,7 +26,7 @@ _SCORES = Result(node="BIGINT", hub="DOUBLE", authority="DOUBLE")
         a.WEIGHT,
         p.table(
             "root",
-            "Score only the base set of the nodes in this table's column `node`, or else its first.",
+            "Grow the base set from the nodes in this table's column `node`, or else its first.",
             None,
         ),
         a.MAX_IN_LINKS,

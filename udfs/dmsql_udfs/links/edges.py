@@ -56,7 +56,8 @@ def solve_groups(solve: Callable[[Edges, slice], Array], edges: Edges, job: Job)
     Small groups share a run and take their steps together, so that each costs little.
     """
     cuts = np.searchsorted(edges.offsets, np.arange(_RUN_EDGES, edges.offsets[-1], _RUN_EDGES))
-    bounds = np.unique([0, *cuts, len(edges.offsets) - 1])
+    group_count = len(edges.offsets) - 1
+    bounds = np.array([0, *np.unique(cuts[cuts < group_count]), group_count])
 
     def solve_run(run: int) -> Array:
         groups = slice(bounds[run], bounds[run + 1] + 1)

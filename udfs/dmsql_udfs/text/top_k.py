@@ -223,8 +223,8 @@ def _sift(
     heap: Ints, scores: Floats, size: int, slot: int, document: int, score: float, ties: Ints
 ) -> None:
     """Put a document at `slot`, or further down while a child is worse."""
-    while (child := 2 * slot + 1) < size:
-        right = child + 1
+    while 2 * slot + 1 < size:
+        child, right = 2 * slot + 1, 2 * slot + 2
         if right < size and (
             scores[right] < scores[child]
             or (scores[right] == scores[child] and ties[heap[right]] > ties[heap[child]])
