@@ -54,15 +54,18 @@ def kmeans(con):
     "kmeans_faiss",
     job="`kmeans`",
     input="1M x 16, k = 50",
-    peer="faiss, trained on a sample",
+    peer="faiss, 10 starts on a sample",
     target=2,
 )
 def kmeans_faiss(con):
     import faiss
 
+    # With fewer starts it is quicker, but its clusters are looser still.
+    seeding = faiss.ClusteringInitMethod_KMEANS_PLUS_PLUS
+
     def peer():
         points = exported(con, np.float32)
-        model = faiss.Kmeans(16, 50, seed=0)
+        model = faiss.Kmeans(16, 50, seed=0, nredo=10, init_method=seeding)
         model.train(points)
         return model.assign(points)[0].sum(dtype=float)
 

@@ -10,6 +10,7 @@ import numpy as np
 from dmsql_udfs.runtime.arrays import Array, Floats, Ints
 from dmsql_udfs.runtime.compiled import kernel, stopped
 from dmsql_udfs.runtime.job import Job
+from dmsql_udfs.similarity.lanes import inlined, lean
 
 SINGLE, COMPLETE, AVERAGE, WARD, LINKS = range(5)
 """What a pair's figure is: its least distance, its greatest, their sum, Ward's squared distance,
@@ -25,10 +26,10 @@ def reserve_pairs(sizes: Ints, job: Job, advice: str) -> None:
     job.reserve(4 * (largest**2).sum(), purpose, advice)
 
 
-@kernel(inline="always")
+@inlined
 def pair_index(first: int, second: int, size: int) -> int:
     """Where the pair `first < second` stands when pairs are listed row by row."""
-    return first * (2 * size - first - 3) // 2 + second - 1
+    return (first * (2 * size - first - 3) >> 1) + second - 1
 
 
 @kernel
@@ -46,7 +47,7 @@ def merge_closest(
     closest, costs = np.empty(size, np.int64), np.empty(size, np.float64)
     for index in range(size):
         live[index], weights[index], closest[index], costs[index] = index, 1, _UNKNOWN, -np.inf
-    done, unscanned = 0, size
+    done, unscanned, figures = 0, size, np.empty((2, size))
     while done < steps and not stopped(stop):
         count = size - done
         if unscanned:
@@ -69,7 +70,7 @@ def merge_closest(
             costs[kept] = least
         else:
             merges[done, 0], merges[done, 1], paid[done] = kept, closest[kept], costs[kept]
-            _absorb(pairs, rule, powers, kept, live, count, weights, closest, costs)
+            _absorb(pairs, rule, powers, kept, live, count, weights, closest, costs, figures)
             done += 1
     return merges[:done], paid[:done]
 
@@ -85,7 +86,7 @@ def labels_after(merges: Ints, size: int) -> Ints:
     return labels
 
 
-@kernel
+@lean
 def _absorb(
     pairs: Floats,
     rule: int,
@@ -96,21 +97,23 @@ def _absorb(
     weights: Ints,
     closest: Ints,
     costs: Floats,
+    figures: Floats,
 ) -> None:
     """Merge a cluster's closest into it, and take that one out of `live`."""
     size, absorbed = len(live), closest[kept]
     a, b, between = weights[kept], weights[absorbed], pairs[pair_index(kept, absorbed, size)]
     weights[kept], closest[kept], costs[kept] = a + b, _UNKNOWN, np.inf
+    # Half of these figures are far apart in memory. In a loop of their own, the waits overlap.
     for index in range(count - 1):
         other = live[index] = live[index + (live[index] >= absorbed)]
+        if other != kept:
+            figures[0, index] = pairs[pair_index(min(kept, other), max(kept, other), size)]
+            figures[1, index] = pairs[pair_index(min(absorbed, other), max(absorbed, other), size)]
+    for index in range(count - 1):
+        other = live[index]
         if other == kept:
             continue
-        cell = pair_index(min(kept, other), max(kept, other), size)
-        own, taken = (
-            pairs[cell],
-            pairs[pair_index(min(absorbed, other), max(absorbed, other), size)],
-        )
-        c = weights[other]
+        own, taken, c = figures[0, index], figures[1, index], weights[other]
         if rule == SINGLE:
             figure = min(own, taken)
         elif rule == COMPLETE:
@@ -119,7 +122,7 @@ def _absorb(
             figure = ((a + c) * own + (b + c) * taken - c * between) / (a + b + c)
         else:
             figure = own + taken
-        pairs[cell] = figure
+        pairs[pair_index(min(kept, other), max(kept, other), size)] = figure
         cost = _cost(rule, figure, a + b, c, powers)
         if other > kept:
             if cost < costs[kept]:
@@ -132,7 +135,7 @@ def _absorb(
             closest[other] = _UNKNOWN
 
 
-@kernel(inline="always")
+@inlined
 def _cost(rule: int, figure: float, a: int, b: int, powers: Floats) -> float:
     if rule == AVERAGE:
         return figure / (a * b)
@@ -141,7 +144,7 @@ def _cost(rule: int, figure: float, a: int, b: int, powers: Floats) -> float:
     return figure
 
 
-@kernel(inline="always")
+@lean
 def goodness(links: float, a: int, b: int, powers: Floats) -> float:
     """ROCK's measure: the links between clusters of `a` and `b` points, over those expected."""
     return float(links / (powers[a + b] - (powers[a] + powers[b])))

@@ -14,7 +14,7 @@ def refuse_overflow(points: Floats) -> None:
         raise InputError(f"features must be within ±{_LARGEST:g}; got {largest:g}")
 
 
-@kernel(fastmath={"contract"})
+@kernel(_nrt=False, fastmath={"contract"})
 def squares_to(point: Floats, columns: Floats, count: int, squares: Floats) -> None:
     """Fill `squares` for the first `count` points of `columns`, which has a row a feature."""
     width = len(point)
@@ -37,7 +37,7 @@ def squares_to(point: Floats, columns: Floats, count: int, squares: Floats) -> N
             squares[index] += (columns[feature, index] - value) ** 2
 
 
-@kernel(fastmath={"contract", "reassoc"})
+@kernel(_nrt=False, fastmath={"contract", "reassoc"})
 def square_between(first: Floats, row: int, second: Floats, other: int) -> float:
     """The squared distance between a row of one matrix and a row of another."""
     total = 0.0

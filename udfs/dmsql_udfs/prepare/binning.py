@@ -11,6 +11,7 @@ from dmsql_udfs.runtime.compiled import kernel
 from dmsql_udfs.runtime.job import Job
 
 _BLOCK = 1 << 17
+_TILE = 512
 _SURE_DIGITS = 14
 
 
@@ -108,14 +109,19 @@ def _assign(
     low: Floats,
     high: Floats,
 ) -> None:
-    for row in range(start, stop):
-        while row >= offsets[group + 1]:
-            group += 1
-        found = starts[group]
-        candidates = starts[group + 1] - found - 1
+    while start < stop:
+        end = min(stop, offsets[group + 1], start + _TILE)
+        own, found, cuts = values[start:end], bins[start:end], edges[starts[group] :]
+        for row in range(len(own)):
+            found[row] = 0
+        # A binary search of many values in step has no branch to mispredict.
+        candidates = starts[group + 1] - starts[group] - 1
         while candidates > 1:
             half = candidates >> 1
-            found += half * (edges[found + half] <= values[row])
+            for row in range(len(own)):
+                found[row] += half * (cuts[np.uint32(found[row] + half)] <= own[row])
             candidates -= half
-        bins[row] = found - starts[group]
-        low[row], high[row] = edges[found], edges[found + 1]
+        for row in range(len(own)):
+            low[start + row], high[start + row] = cuts[found[row]], cuts[found[row] + 1]
+        start = end
+        group += end == offsets[group + 1]
