@@ -57,7 +57,8 @@ def naming_series(rows: Rows, positions: Ints) -> Iterator[None]:
 
 def added(rows: Rows, timeline: Timeline, **columns: Floats) -> Answer:
     """Answers for each step as columns of the source's rows, with NULL for NaN."""
-    return rows.added(**{name: nan_as_null(timeline.by_row(own)) for name, own in columns.items()})
+    arrays = rows.job.map(lambda own: nan_as_null(timeline.by_row(own)), list(columns.values()))
+    return rows.added(**dict(zip(columns, arrays, strict=True)))
 
 
 def window_times(timeline: Timeline, starts: Ints, width: int, prefix: str = "") -> dict[str, Any]:

@@ -10,6 +10,8 @@ from dmsql_udfs.runtime.job import Job
 from dmsql_udfs.series.averages import moving_average
 from dmsql_udfs.series.trends import fit_trend
 
+_BLOCK = 1 << 16
+
 
 class Parts(NamedTuple):
     """They add, or multiply, to the value. Cyclic and irregular are NaN near the ends."""
@@ -27,6 +29,20 @@ def decompose(values: Floats, offsets: Ints, period: int, multiplicative: bool, 
     through its logarithm, which keeps it positive. The cycle is the rest of that average. A series
     shorter than two periods gets NaN.
     """
+    parts = Parts(*(np.empty(len(values)) for _ in Parts._fields))
+
+    def split(first: int, stop: int) -> None:
+        span, own = slice(offsets[first], offsets[stop]), offsets[first : stop + 1] - offsets[first]
+        for part, found in zip(
+            parts, _parts(values[span], own, period, multiplicative, job), strict=True
+        ):
+            part[span] = found
+
+    job.group_blocks(split, offsets, _BLOCK)
+    return parts
+
+
+def _parts(values: Floats, offsets: Ints, period: int, multiplicative: bool, job: Job) -> Parts:
     remove = np.divide if multiplicative else np.subtract
     smooth = moving_average(values, offsets, period, None, True, job)
     lengths = np.diff(offsets)

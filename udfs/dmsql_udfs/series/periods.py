@@ -46,7 +46,9 @@ def find_periods(values: Floats, offsets: Ints, job: Job) -> list[list[Period]]:
         spectra = find_lines(values[offsets[batch, np.newaxis] + np.arange(length)], job)
         for series, cycles, shares in zip(batch.tolist(), *spectra, strict=True):
             size = np.count_nonzero(shares)
-            lines = sorted(map(_Line, cycles[:size].tolist(), shares[:size].tolist()))
+            # Just below the highest frequency, a line can't be told from its mirror image.
+            told = np.where(cycles[:size] > length / 2 - 1, length / 2, cycles[:size])
+            lines = sorted(map(_Line, told.tolist(), shares[:size].tolist()))
             found[series] = _periods(lines, length)
 
     batches = []
@@ -138,6 +140,6 @@ def _split(family: _Family) -> list[_Family]:
 
 
 def _steps(cycles: float, length: int) -> float:
-    """A whole number of steps, unless that would slip by a sixth of a cycle over the series."""
+    """A whole number of steps, unless that would slip by a third of a cycle over the series."""
     whole = round(length / cycles)
-    return float(whole) if abs(length / whole - cycles) < 1 / 6 else round(length / cycles, 2)
+    return float(whole) if abs(length / whole - cycles) < 1 / 3 else round(length / cycles, 2)

@@ -128,8 +128,8 @@ def _spacing(ticks: Ints) -> tuple[int, int]:
     smallest = divisor = ticks[1] - ticks[0]
     for row in range(2, len(ticks)):
         difference = ticks[row] - ticks[row - 1]
-        if difference != divisor:
-            smallest = min(smallest, difference)
+        smallest = min(smallest, difference)
+        if divisor != 1 and difference != divisor:
             divisor = math.gcd(divisor, difference)
     return smallest, divisor
 
@@ -137,13 +137,14 @@ def _spacing(ticks: Ints) -> tuple[int, int]:
 @kernel
 def _months(wall: Ints, ticks_per_day: int) -> int:
     """The step in months, or 0 if the times aren't whole months apart."""
-    divisor = 0
+    divisor, rate = 0, 1 / (ticks_per_day * DAYS_PER_MONTH)
     for tick in wall:
-        days = (tick - wall[0]) / ticks_per_day
-        months = np.rint(days / DAYS_PER_MONTH)
-        if abs(days - months * DAYS_PER_MONTH) > _MONTH_SLACK_DAYS:
+        exact = (tick - wall[0]) * rate
+        months = np.rint(exact)
+        if abs(exact - months) > _MONTH_SLACK_DAYS / DAYS_PER_MONTH:
             return 0
-        divisor = math.gcd(divisor, int(months))
+        if divisor != 1:
+            divisor = math.gcd(divisor, int(months))
     return divisor
 
 
