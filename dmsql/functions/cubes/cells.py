@@ -1,12 +1,19 @@
 """Cells: rows of dimension columns and the states of their measures."""
 
-from dmsql.engine.names import Table
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from dmsql.engine.call import Call
+from dmsql.engine.names import Column, Table
+from dmsql.engine.shapes import bounded
 from dmsql.engine.sql import INTERNAL, commas
 from dmsql.functions.cubes.lattice import Dimensions
-from dmsql.functions.cubes.measures import States
+from dmsql.functions.cubes.measures import FACTS, States
 
 CUBOID = f"{INTERNAL}cuboid"
 """The column that holds the number of a cell's cuboid."""
+
+_ADVICE = "raise min_count"
 
 
 def base_cells(source: Table | str, dimensions: Dimensions, states: States) -> str:
@@ -15,37 +22,67 @@ def base_cells(source: Table | str, dimensions: Dimensions, states: States) -> s
     return f"(SELECT {columns}, {states.starts} FROM {source} GROUP BY {columns})"
 
 
-def cascade(base: str, dimensions: Dimensions, states: States) -> str:
-    """Every cuboid, each from a parent that is one level finer.
+class _Block(NamedTuple):
+    """A CTE that holds the cells of some cuboids."""
 
-    One GROUP BY rolls a column out of all the cuboids so far. So the plan grows with the columns,
-    where that of GROUP BY CUBE grows with the cuboids.
+    name: str
+    query: str
+    columns: list[Column]
+
+
+def cascade(call: Call, base: str, dimensions: Dimensions, states: States, min_count: int) -> str:
+    """The cells with `min_count` facts, each cuboid from a parent that is one level finer.
+
+    One GROUP BY rolls a column out of all the cuboids so far, so the plan grows with the columns,
+    where that of GROUP BY CUBE grows with the cuboids. The base cuboid has a GROUP BY to itself,
+    since it is the largest and needs no cuboid number in its key.
     """
-    blocks = {f"{INTERNAL}base": f"SELECT *, 0::BIGINT AS {CUBOID} FROM {base}"}
+    whole = f"SELECT *, 0::BIGINT AS {CUBOID} FROM {base}"
+    blocks = [_Block(f"{INTERNAL}base", whole, list(dimensions.columns))]
     for hierarchy in dimensions.hierarchies:
-        parents, kept = _union(blocks), list(dimensions.columns)
-        for column in reversed(hierarchy):
-            kept.remove(column)
-            name = f"{INTERNAL}block_{len(blocks)}"
-            cuboid = f"{CUBOID} + {dimensions.bit(column)} AS {CUBOID}"
-            blocks[name] = f"""
-                SELECT {commas([*kept, cuboid])}, {states.merges}
-                FROM ({parents}) GROUP BY {commas([*kept, CUBOID])}"""
-            parents = f"FROM {name}"
-    ctes = commas(f"{name} AS MATERIALIZED ({query})" for name, query in blocks.items())
-    return f"WITH {ctes} {_union(blocks)}"
+        for parents, keys in [(blocks[:1], []), (blocks[1:], [CUBOID])]:
+            kept = [c for c in dimensions.columns if any(c in block.columns for block in parents)]
+            rolled = 0
+            for column in reversed(hierarchy) if parents else ():
+                kept = [other for other in kept if other != column]
+                rolled += dimensions.bit(column)
+                cuboid = f"{CUBOID} + {dimensions.bit(column)}" if keys else f"{rolled}::BIGINT"
+                query = f"""
+                    SELECT {commas([*kept, cuboid])} AS {CUBOID}, {states.merges}
+                    FROM ({_union(parents)}) GROUP BY {commas([*kept, *keys]) or "()"}"""
+                parents = [_Block(f"{INTERNAL}block_{len(blocks)}", query, kept)]
+                blocks += parents
+    cells = f"({_union(blocks)}) WHERE {FACTS} >= {min_count}"
+    # Counting the stored blocks costs nothing, while numbering the rows would take one thread.
+    limit = call.arguments["max_rows"]
+    refusal = call.error(
+        f"the result has more than max_rows = {limit} rows; {_ADVICE}, or raise max_rows"
+    )
+    return f"""
+        WITH {commas(f"{block.name} AS MATERIALIZED ({block.query})" for block in blocks)}
+        FROM {cells} AND (
+            SELECT CASE WHEN count(*) > {limit} THEN {refusal} ELSE true END FROM {cells})"""
 
 
 def grouping_sets(
-    rows: Table | str, dimensions: Dimensions, aggregates: str, max_dimensions: int | None
+    call: Call,
+    source: Table | str,
+    dimensions: Dimensions,
+    states: States,
+    min_count: int,
+    max_dimensions: int | None,
 ) -> str:
-    """Each cuboid straight from the rows, which are facts or base cells."""
+    """The same, each cuboid straight from the base cuboid or, if holistic, from the facts."""
+    rows, aggregates = source, states.starts
+    if states.roll_up:
+        rows, aggregates = base_cells(source, dimensions, states), states.merges
     sets = commas(f"({commas(dimensions.kept(c))})" for c in dimensions.cuboids(max_dimensions))
     columns = commas(dimensions.columns)
-    return f"""
+    cells = f"""
         SELECT {columns}, grouping({columns})::BIGINT AS {CUBOID}, {aggregates}
         FROM {rows} GROUP BY GROUPING SETS ({sets})"""
+    return bounded(call, f"FROM ({cells}) WHERE {FACTS} >= {min_count}", _ADVICE)
 
 
-def _union(blocks: dict[str, str]) -> str:
-    return " UNION ALL BY NAME ".join(f"FROM {name}" for name in blocks)
+def _union(blocks: Sequence[_Block]) -> str:
+    return " UNION ALL BY NAME ".join(f"FROM {block.name}" for block in blocks)

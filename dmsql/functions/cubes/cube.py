@@ -4,14 +4,13 @@ from dmsql.engine import parameters as p
 from dmsql.engine.call import Call
 from dmsql.engine.declaration import Example, Output, table_function
 from dmsql.engine.names import Table
-from dmsql.engine.shapes import bounded
 from dmsql.engine.sql import aliased, commas
 from dmsql.functions.cubes.arguments import DIMENSIONS, MEASURES, MIN_COUNT
 from dmsql.functions.cubes.cells import CUBOID, base_cells, cascade, grouping_sets
 from dmsql.functions.cubes.examples import SALES
 from dmsql.functions.cubes.iceberg import iceberg_cells
 from dmsql.functions.cubes.lattice import MAX_CUBOIDS, Dimensions
-from dmsql.functions.cubes.measures import FACTS, Measure, States, refuse_repeated_names
+from dmsql.functions.cubes.measures import Measure, States, refuse_repeated_names
 from dmsql_udfs.errors import InputError
 
 _PRUNE_ABOVE_CUBOIDS = 64
@@ -73,17 +72,13 @@ def cube(
             f"these dimensions make {count:,} cuboids, and the limit is {MAX_CUBOIDS:,}; "
             "set a low max_dimensions or a min_count above 1, or group columns into hierarchies"
         )
-    elif not states.roll_up:
-        cells = grouping_sets(source, dimensions, states.starts, max_dimensions)
-    elif count < dimensions.cuboid_count():
+    elif states.roll_up and count == dimensions.cuboid_count():
         base = base_cells(source, dimensions, states)
-        cells = grouping_sets(base, dimensions, states.merges, max_dimensions)
+        cells = cascade(call, base, dimensions, states, min_count)
     else:
-        cells = cascade(base_cells(source, dimensions, states), dimensions, states)
+        cells = grouping_sets(call, source, dimensions, states, min_count, max_dimensions)
     values = aliased({**states.values, "grouping_id": CUBOID})
-    query = f"""
-        SELECT {commas(dimensions.columns)}, {values} FROM ({cells}) WHERE {FACTS} >= {min_count}"""
-    return bounded(call, query, "raise min_count")
+    return f"SELECT {commas(dimensions.columns)}, {values} FROM ({cells})"
 
 
 @table_function(

@@ -37,7 +37,7 @@ def iceberg_cells(
     min_count: int,
     max_dimensions: int | None,
 ) -> str:
-    """Cells that include all those with at least `min_count` facts.
+    """The cells with at least `min_count` facts.
 
     A dense cube is little larger than its base cuboid, so there is nothing to prune, and rolling
     up is quicker than searching. The query holds both plans, and gives the base cells to one.
@@ -54,7 +54,7 @@ def iceberg_cells(
         {_DENSITY} AS MATERIALIZED (
             SELECT {_most_cells(dimensions)} <= {_DENSE_CELLS_PER_BASE_CELL} * count(*)
             FROM {_BASE})
-        FROM ({cascade(dense, dimensions, states)})
+        FROM ({cascade(call, dense, dimensions, states, min_count)})
         UNION ALL BY NAME
         FROM ({_searched(call, sparse, dimensions, states, min_count, None)})"""
 
