@@ -1,13 +1,16 @@
 """series_index and series_search."""
 
+import contextlib
+
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from dmsql_udfs.errors import InputError
+from dmsql_udfs.runtime.job import Job
 from dmsql_udfs.runtime.segment import Segment, pack
-from dmsql_udfs.series.trail_segments import decode
+from dmsql_udfs.series.trail_segments import decode, search_segments
 from tests.series.tables import awkward, ecg, load
 from tests.support import refused, rows
 
@@ -102,3 +105,30 @@ def test_a_forged_segment_is_refused(con, part):
         arrays[part] = arrays[part][1:] if part in ("corners", "stamps") else arrays[part] + 99
     with pytest.raises(InputError, match="damaged"):
         decode(Segment(pack(arrays, meta)))
+
+
+def test_no_damage_to_a_segment_gets_past_its_bounds(con):
+    load(con, np.arange(90) % 7, [1], np.arange(50) % 3)
+    build(con, 4)
+    content = rows(con, "SELECT data FROM idx")[0][0]
+    numbers = st.integers(-3, 150) | st.sampled_from([2**62, -(2**63), 2**63 - 1])
+    parts = st.sampled_from(["offsets", "starts", "stops", "values", "corners", "stamps"])
+    metas = st.sampled_from(["width", "normalize", "unit", "decimals", "zoned", "columns"])
+
+    @settings(max_examples=300)
+    @given(
+        st.lists(st.tuples(parts, st.integers(0, 999), numbers), max_size=2),
+        st.dictionaries(metas, numbers | st.sampled_from([None, False, "ns", [1]]), max_size=1),
+    )
+    def search_damaged(edits, meta):
+        segment = Segment(content)
+        arrays = {name: array.copy() for name, array in segment.arrays.items()}
+        for name, place, number in edits:
+            arrays[name].view(np.int64).flat[place % arrays[name].size] = number
+        with contextlib.suppress(InputError):
+            indexed = decode(Segment(pack(arrays, segment.meta | meta)))
+            found = search_segments([indexed], np.arange(13.0), 99.0, Job())
+            assert set(found.series) <= {1, 2, 3}
+            assert (found.distance <= 99).all()
+
+    search_damaged()

@@ -103,6 +103,11 @@ def test_a_long_series_is_shared_among_threads(con):
     assert motifs(con, "100, k := 1") == [(50, 11_000, pytest.approx(0, abs=1e-6))]
 
 
+def test_motifs_refuses_a_series_that_would_take_days(con):
+    con.execute("CREATE VIEW s AS SELECT i AS t, i AS v FROM range(10_000_001) r(i)")
+    refused(con, "FROM dmsql.motifs('s', 't', 'v', 9)", "10,000,001 steps, and the most is")
+
+
 @pytest.mark.parametrize("band", [None, 0, 2])
 def test_dtw_follows_the_definition(con, band):
     rng = np.random.default_rng(3)

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from dmsql_udfs.errors import GroupError
 from dmsql_udfs.runtime.arrays import Array, Floats, Ints, offsets_of
 from dmsql_udfs.runtime.compiled import kernel, stopped
 from dmsql_udfs.runtime.job import Job
@@ -19,6 +20,7 @@ from dmsql_udfs.series.windows import (
 )
 
 _BLOCK = 1 << 14
+_LONGEST_SERIES = 10_000_000
 _TIE = 1e-12
 """Correlations this close differ only by rounding."""
 
@@ -39,12 +41,19 @@ def find_motifs(
     Of equals, the earlier comes first. Each rules out its exclusion zone, and a motif also that of
     its neighbour.
     """
+    lengths = np.diff(offsets)
+    if lengths.max(initial=0) > _LONGEST_SERIES:
+        raise GroupError(
+            f"a series has {lengths.max():,} steps, and the most is {_LONGEST_SERIES:,}, since "
+            "every pair of windows is compared; average it over longer steps, or split it",
+            int(lengths.argmax()),
+        )
     scaling = scaling_of(values, offsets, width)
     scores = best_correlations(values, offsets, width, scaling, job)
     if discords:
         np.negative(scores, out=scores, where=scores > -np.inf)
     zone = exclusion_zone(width)
-    room = offsets_of(np.minimum(np.diff(offsets) // (zone + 1) + 1, k))
+    room = offsets_of(np.minimum(lengths // (zone + 1) + 1, k))
     pairs = Pairs(np.full(room[-1], -1), np.full(room[-1], -1), np.zeros(room[-1]))
 
     def pick(first: int, stop: int) -> None:

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from dmsql_udfs.runtime.arrays import Array, Floats, Ints
-from dmsql_udfs.runtime.compiled import kernel
+from dmsql_udfs.runtime.compiled import kernel, stopped
 from dmsql_udfs.runtime.job import Job
 
 FEWEST_CYCLES = 3
@@ -58,8 +58,8 @@ def find_lines(series: Array, job: Job) -> Lines:
         _take_out_peaks(series, active, powers, _thresholds(length), waves, sizes)
         active = active[sizes[active] > size]
     for row in np.flatnonzero(sizes).tolist():
-        job.check()
-        _polish(series[row], waves[row], sizes[row])
+        _polish(series[row], waves[row], sizes[row], job.stop)
+    job.check()
     cycles = waves[:, :, 0] * length / (2 * np.pi)
     energies = np.square(waves[:, :, 1:]).sum(axis=2) / np.where(waves[:, :, 0] == np.pi, 1, 2)
     return Lines(cycles, energies / np.maximum(variances, 1e-300)[:, np.newaxis])
@@ -129,10 +129,12 @@ def _strongest_peak(power: Floats, thresholds: Floats) -> int:
 
 
 @kernel
-def _polish(residual: Floats, waves: Array, size: int) -> None:
+def _polish(residual: Floats, waves: Array, size: int, flag: Array) -> None:
     """Fit each wave again, now that the others and the trend no longer pull at it."""
     for _ in range(3):
         for line in range(size):
+            if stopped(flag):
+                return
             _refit(residual, waves[line])
         _remove_line(residual)
 
