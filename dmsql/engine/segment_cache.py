@@ -3,12 +3,13 @@
 import hashlib
 import os
 import threading
-from collections import OrderedDict
+from collections import Counter, OrderedDict
 from typing import TYPE_CHECKING
 
 from dmsql.engine import pins
 from dmsql.engine.context import Query
 from dmsql.engine.sql import literal
+from dmsql.engine.stored import broken_seal, foreign_format
 from dmsql_udfs.errors import InputError
 from dmsql_udfs.runtime.segment import Segment
 
@@ -70,10 +71,18 @@ def load(query: Query, content_hash: str, content: bytes | None) -> None:
 
 def segments_of(rows: "Rows") -> list[Segment]:
     """The segment of each row of a `Format.segments` input, in no set order. Call it once."""
-    hashes = rows.column("hash").to_pylist()
-    segments = [pins.pinned(rows.query, content_hash, release=True) for content_hash in hashes]
+    stored = rows.column("stored").to_pylist()
+    segments = [pins.pinned(rows.query, content_hash, release=True) for content_hash, *_ in stored]
+    totals: Counter[str | None] = Counter()
+    for _, found, seal, digest, table, tag, _ in stored:
+        if found != tag:
+            raise InputError(foreign_format(table, found or "NULL", tag))
+        totals[seal if digest else None] += int(digest or 0)
+    if any(seal != str(total) for seal, total in totals.items()):
+        raise InputError(broken_seal(table, tag))
     if None in segments:
-        name = literal(rows.column("table")[0].as_py())
-        raise InputError(f"{name} holds a segment that was damaged or edited; build it again")
+        raise InputError(
+            f"{literal(table)} holds a segment that was damaged or edited; build it again"
+        )
     rows.job.reserve(sum(segment.size for segment in segments), "the index")
     return segments

@@ -60,12 +60,9 @@ class Format(NamedTuple):
 
     def is_whole(self, call: Call, table: Table, per: Sequence[object] = ()) -> str:
         """A SQL condition that is true, or else refuses a foreign, truncated or edited table."""
-        name = literal(table.name).replace("{}", "{ }")
-        foreign = call.error(f"{name} has format {{}}, and this release reads {self.tag}", "format")
-        broken = call.error(
-            f"{name} is not as dmsql.{self.builder} made it: rows are missing, repeated or "
-            "edited; build it again"
-        )
+        name = table.name.replace("{}", "{ }")
+        foreign = call.error(foreign_format(name, "{}", self.tag), "format")
+        broken = call.error(broken_seal(name, self.tag))
         return f"""(
             SELECT coalesce(bool_and(CASE
                 WHEN format::VARCHAR IS DISTINCT FROM {literal(self.tag)} THEN {foreign}
@@ -81,8 +78,22 @@ class Format(NamedTuple):
         DuckDB reads only the blobs that aren't cached. `columns` are more for the kernel to read.
         """
         loaded = f"""(
-            SELECT count({LOAD_UDF}({QUERY}, hash, data)) FROM {table}
+            SELECT count({LOAD_UDF}({QUERY}, hash, data)) FROM {table._replace(columns=())}
             WHERE NOT {CACHED_UDF}({QUERY}, hash))"""
-        ready = f"{self.is_whole(call, table)} AND {loaded} >= 0"
-        needed = {"hash": "hash", "table": literal(table.name), "ready": ready}
-        return Input(table, {**needed, **columns}, ordered=False, partitioned=False)
+        # The kernel checks the seal: binding `is_whole` takes longer than a search does.
+        facts = ["hash", "format", "seal", self.row_digest, literal(table.name), literal(self.tag)]
+        stored = f"[{commas(f'({fact})::VARCHAR' for fact in [*facts, loaded])}]"
+        return Input(table, {"stored": stored, **columns}, ordered=False, partitioned=False)
+
+
+def foreign_format(table: str, found: str, tag: str) -> str:
+    """The refusal of a table of another kind or version."""
+    return f"{literal(table)} has format {found}, and this release reads {tag}"
+
+
+def broken_seal(table: str, tag: str) -> str:
+    """The refusal of a table whose rows don't add up to their seal."""
+    return (
+        f"{literal(table)} is not as {tag.partition('/')[0]} made it: rows are missing, repeated "
+        "or edited; build it again"
+    )
