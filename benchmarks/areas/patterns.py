@@ -108,7 +108,8 @@ def sequences_race(name, min_count, item, con):
         )
 
     query = f"""
-        FROM dmsql.sequential_patterns('lines', 'basket', 'time', 'item', min_count := {min_count})"""
+        FROM dmsql.sequential_patterns('lines', 'basket', 'time', 'item',
+            min_count := {min_count})"""
     return Race(computed(con, query), peer, check)
 
 

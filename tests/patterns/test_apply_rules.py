@@ -10,7 +10,8 @@ def call(options="5"):
 def create_rules(con, values):
     con.execute(f"""
         CREATE TABLE rules AS
-        SELECT *, 0.5 AS support FROM (VALUES {values}) t(antecedent, consequent, confidence, lift)""")
+        SELECT *, 0.5 AS support
+        FROM (VALUES {values}) t(antecedent, consequent, confidence, lift)""")
 
 
 def test_equals_the_definition(con):
@@ -20,7 +21,8 @@ def test_equals_the_definition(con):
         create_baskets(con, baskets)
         con.execute("""
             CREATE OR REPLACE TABLE rules AS
-            FROM dmsql.association_rules('lines', 'basket', 'item', 0.01, 0.2, max_consequent := 2)""")
+            FROM dmsql.association_rules('lines', 'basket', 'item', 0.01, 0.2,
+                max_consequent := 2)""")
         rules = rows(con, "SELECT antecedent, consequent, confidence, lift, support FROM rules")
         expected = [
             (number, *offer)

@@ -27,6 +27,7 @@ def read(tmp_path):
         ("whole milk;café\ntea;\ntea;jam\n", ", ';'"),
         ("whole milk\tcafé\ntea\ntea\tjam\n", r", '\t'"),
         ('"whole milk"  café \n tea\ntea\tjam\n', ", ' '"),
+        ("sep=;\r\nwhole milk;café\r\ntea\r\ntea;jam\r\n", ""),
         ("Sales\nitem 1,item 2\nwhole milk,café\ntea\ntea,jam\n", ", skip := 2"),
         ("whole milk,café\ntea\ntea,jam\n".encode("cp1252"), ", encoding := 'windows-1252'"),
         ("whole milk,café\ntea\ntea,jam\n".encode("utf-16"), ", encoding := 'UTF-16'"),
@@ -55,6 +56,8 @@ def test_an_empty_file_has_no_baskets(con, read):
     ("content", "message"),
     [
         ("a;b\nc\nd;e,f;g\n", "one item would be 'a;b'; give separator := ';'"),
+        ("Item 1,Item 2\n" + "tea,jam\n" * 30, "a title or header, 'Item 1'; .*skip := 1"),
+        ("# Exported today\ntea\n", "a title or header"),
         ("a\tb\n", r"give separator := '\\t'"),
         ("1 2 3 \n4\n", "give separator := ' '"),
         ('a,b\nc,"d\ne,f\n', "line 2 of .* check its quotes"),
@@ -66,7 +69,8 @@ def test_a_file_that_would_be_misread_is_refused(con, read, content, message):
     refused(con, read(content), message)
 
 
-def test_a_given_separator_is_trusted(con, read):
+def test_a_given_separator_or_skip_is_trusted(con, read):
+    assert rows(con, read("# 1\n", ", skip := 0")) == [(1, "# 1")]
     assert rows(con, read("a;b\n", ", ','")) == [(1, "a;b")]
 
 

@@ -102,7 +102,7 @@ def plan_patterns(
         from dmsql.functions.patterns._events import events_in
         from dmsql_udfs.patterns import plans
         from dmsql_udfs.runtime.arrays import Ragged, offsets_of
-        from dmsql_udfs.runtime.arrow import take
+        from dmsql_udfs.runtime.arrow import take, to_arrow
         from dmsql_udfs.runtime.codes import encode
 
         keys = rows.keys("item")
@@ -122,7 +122,7 @@ def plan_patterns(
         found = plans.plan_patterns(steps, take(names, examples).to_pylist(), least, rows.job)
         return rows.produced(
             pattern=found.texts,
-            level=[level_name] * len(found.counts),
+            level=take(to_arrow([level_name]), np.zeros_like(found.counts)),
             count=found.counts,
             support=found.counts / events.totals[0],
         )

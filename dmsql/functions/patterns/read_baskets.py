@@ -48,7 +48,13 @@ def _as_encoding(value: Any) -> str:
             _as_encoding,
             "utf-8",
         ),
-        p.integer("skip", "Lines to ignore at the top of each file, such as a header.", 0, low=0),
+        p.integer(
+            "skip",
+            "Lines to ignore at the top of each file. Left out, none, and a file that "
+            "plainly starts with a title or header is refused.",
+            None,
+            low=0,
+        ),
         p.MAX_ROWS,
     ],
     output=[
@@ -64,7 +70,9 @@ def _as_encoding(value: Any) -> str:
         ],
     ),
 )
-def read_baskets(call: Call, path: str, separator: str | None, encoding: str, skip: int) -> str:
+def read_baskets(
+    call: Call, path: str, separator: str | None, encoding: str, skip: int | None
+) -> str:
     """Read a file with one basket a line, as a row for each basket and item.
 
     Items may be in double quotes, as in CSV. Empty fields are ignored, and a line with no item

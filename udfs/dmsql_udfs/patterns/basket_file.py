@@ -3,6 +3,7 @@
 import csv
 import io
 import itertools
+import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -16,6 +17,8 @@ from dmsql_udfs.runtime.arrow import to_arrow, to_numpy
 from dmsql_udfs.runtime.job import Job
 
 _COMPRESSIONS = {"gz": "gzip", "zst": "zstd", "bz2": "bz2"}
+_SEPARATOR_LINE = re.compile(r'sep=([^"\n])\s*')
+_REMARK = re.compile(r"#\s|```")
 _LINES_PER_BATCH = 20_000
 _OTHER_SEPARATORS = {"';'": ";", r"'\t'": r"\t", "'|'": r"\|", "' '": r"^\d+ +\d[\d ]*$"}
 """How each is written in SQL, and what gives away a whole line that was read as one item."""
@@ -27,7 +30,8 @@ class Format(NamedTuple):
     separator: str | None
     """None means a comma, unless the file plainly has another, which is then an error."""
     encoding: str
-    skip: int
+    skip: int | None
+    """None means 0, unless the first line is plainly no basket, which is then an error."""
 
 
 def read_baskets(name: str, content: pa.Buffer, format: Format, job: Job) -> Ragged:
@@ -53,21 +57,24 @@ def read_baskets(name: str, content: pa.Buffer, format: Format, job: Job) -> Rag
     baskets = Ragged(pa.concat_arrays(parts), offsets_of(counts[counts > 0]))
     if format.separator is None:
         _check_separator(name, baskets)
+    if format.skip is None and len(baskets.values):
+        _check_first_line(name, baskets)
     return baskets
 
 
 def _lines(name: str, content: pa.Buffer, format: Format) -> Iterator[list[str]]:
     stream = pa.input_stream(content, _COMPRESSIONS.get(name.rpartition(".")[2].lower()))
     encoding = "utf-8-sig" if format.encoding == "utf-8" else format.encoding
-    text = itertools.islice(io.TextIOWrapper(stream, encoding), format.skip, None)
-    reader = csv.reader(
-        (line.replace("\t", " ") for line in text) if format.separator == " " else text,
-        delimiter=format.separator or ",",
-        skipinitialspace=True,
-        strict=True,
-    )
-    done = 0
+    skipped, done = format.skip or 0, 0
+    text: Iterator[str] = itertools.islice(io.TextIOWrapper(stream, encoding), skipped, None)
     try:
+        separator, first = format.separator or ",", next(text, "")
+        if stated := _SEPARATOR_LINE.fullmatch(first):  # As spreadsheets write it.
+            separator, first = stated[1], ""
+        text = itertools.chain([first], text)
+        if separator == " ":
+            text = (line.replace("\t", " ") for line in text)
+        reader = csv.reader(text, delimiter=separator, skipinitialspace=True, strict=True)
         for fields in reader:
             done = reader.line_num
             if fields:
@@ -79,7 +86,7 @@ def _lines(name: str, content: pa.Buffer, format: Format) -> Iterator[list[str]]
         ) from None
     except csv.Error as error:
         raise InputError(
-            f"line {format.skip + done + 1} of '{name}' can't be read ({error}); "
+            f"line {skipped + done + 1} of '{name}' can't be read ({error}); "
             "check its quotes, and the separator"
         ) from None
     except OSError as error:
@@ -99,3 +106,15 @@ def _check_separator(name: str, baskets: Ragged) -> None:
                 f"'{name}' doesn't seem to separate items by commas, since one item would be "
                 f"'{example}'; give separator := {written}, or separator := ',' if that is right"
             )
+
+
+def _check_first_line(name: str, baskets: Ragged) -> None:
+    """Refuse a first line that is a remark, or that shares no item where nearly all lines do."""
+    codes = to_numpy(pc.dictionary_encode(baskets.values).indices)
+    shares = np.logical_or.reduceat(np.bincount(codes)[codes] > 1, baskets.offsets[:-1])
+    first = baskets.values[0].as_py()
+    if _REMARK.match(first) or (not shares[0] and shares.mean() >= 0.95):
+        raise InputError(
+            f"'{name}' seems to start with a title or header, '{first[:60]}'; give the number of "
+            "lines before the first basket, as in skip := 1, or skip := 0 if there are none"
+        )

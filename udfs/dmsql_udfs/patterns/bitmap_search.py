@@ -14,10 +14,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dmsql_udfs.patterns.bitmaps import intersect
 from dmsql_udfs.patterns.growth import grown
+from dmsql_udfs.patterns.intrinsics import intersect
 from dmsql_udfs.runtime.arrays import Array, Ints
 from dmsql_udfs.runtime.compiled import kernel, stopped
+from dmsql_udfs.runtime.lean import inlined
 
 ALL, CLOSED, MAXIMAL = range(3)
 # Columns of the trail. The stack of entries has SLOT, the row of an item's bitmap, for LENGTH.
@@ -161,13 +162,13 @@ def search_bitmaps(
     return trail, used, found
 
 
-@kernel(inline="always")
+@inlined
 def overlap(spans: Ints, item: int, other: int) -> bool:
     """Whether two items may not share an itemset."""
     return bool(spans[item, 0] <= spans[other, 1] and spans[other, 0] <= spans[item, 1])
 
 
-@kernel(inline="always")
+@inlined
 def _sort_by_count(entries: Ints, start: int, stop: int) -> None:
     """Rarest first. The entries come nearly sorted, in their parents' order."""
     for entry in range(start + 1, stop):

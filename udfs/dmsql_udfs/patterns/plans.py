@@ -24,6 +24,7 @@ from dmsql_udfs.runtime.arrays import Array, Ints, Ragged
 from dmsql_udfs.runtime.arrow import take, to_arrow, to_numpy
 from dmsql_udfs.runtime.compiled import kernel, stopped
 from dmsql_udfs.runtime.job import Job
+from dmsql_udfs.runtime.lean import lean
 
 # A step of a pattern is four times its code, plus these.
 _REPEATS, _OPTIONAL = 1, 2
@@ -138,7 +139,7 @@ def _count(
             counts[1, pattern] = _walk(table, weights, loosened, start, end, rest, sets[2], is_in)
 
 
-@kernel
+@lean
 def _walk(
     table: Ints,
     weights: Ints,

@@ -20,10 +20,11 @@ from dmsql_udfs.patterns.bitmap_search import (
     overlap,
     search_bitmaps,
 )
-from dmsql_udfs.patterns.bitmaps import LANES, prefetch
 from dmsql_udfs.patterns.growth import grown
+from dmsql_udfs.patterns.intrinsics import LANES, prefetch, spend
 from dmsql_udfs.runtime.arrays import Array, Ints, offsets_of
 from dmsql_udfs.runtime.compiled import kernel, stopped
+from dmsql_udfs.runtime.lean import lean
 
 _AHEAD = 12
 _MOST_SPLITS = 32
@@ -47,8 +48,7 @@ class Budget(NamedTuple):
 
     min_counts: Ints
     room: Ints
-    """For each group, and last for all together. A search that passes it leaves it negative.
-    Threads share it without a lock, so it can be too high, but never too low."""
+    """For each group, and last for all together. A search that passes it leaves it negative."""
 
 
 class _Scratch(NamedTuple):
@@ -235,8 +235,8 @@ def _search_ranks(
             )  # fmt: skip
         for index in range(width - 1):
             slots[met[index]] = 0
-        room[group] -= found
-        room[len(room) - 1] -= found
+        spend(room, group, found)
+        spend(room, len(room) - 1, found)
     return trail, used, last, 0
 
 
@@ -257,7 +257,7 @@ def _is_worth_splitting(width: int, count: int, filled: int, min_count: int, lev
     return density < 0.7 and saved > 300_000 + filled * (15 + 3 * filled / count)
 
 
-@kernel
+@lean
 def _project(database: Database, rank: int, with_lower: bool, scratch: _Scratch) -> tuple[int, int]:
     """List and tally the higher ranks, or all others, in a rank's baskets. Returns the number of
     rows and of distinct ranks."""

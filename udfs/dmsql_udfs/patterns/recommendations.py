@@ -15,6 +15,7 @@ from dmsql_udfs.runtime.arrays import Array, Ints, Ragged, owners_of
 from dmsql_udfs.runtime.compiled import kernel, stopped
 from dmsql_udfs.runtime.grouping import counting_order
 from dmsql_udfs.runtime.job import Job
+from dmsql_udfs.runtime.lean import inlined
 
 _BLOCK = 2048
 _OWNED = -1
@@ -35,9 +36,10 @@ class _Offers(NamedTuple):
     """The pairs of a rule and an item of its consequent, numbered from the best."""
 
     table: Ints
+    masks: Ints
     by_node: Ints
+    """A row of number and item for each offer, by the node of its antecedent."""
     starts: Ints
-    items: Ints
 
 
 def recommend(
@@ -67,7 +69,8 @@ def recommend(
     order = np.lexsort([*ties, items, *(-score[rules] for score in reversed(scores))])
     cells, rules, items = cells[order], rules[order], items[order]
     by_node, starts = counting_order(trie.leaves[rules].astype(np.int32), trie.node_count)
-    offers = _Offers(trie.table, by_node, starts, items.astype(np.int32))
+    by_node = np.column_stack([by_node, items[by_node]])
+    offers = _Offers(trie.table, trie.child_masks(), by_node, starts)
 
     groups = np.repeat(np.arange(len(baskets.totals)), baskets.totals)
     held = _distinct(baskets.basket, baskets.item, len(groups))
@@ -112,6 +115,7 @@ def _serve(
     stop: Array,
 ) -> Ints:
     """A row of basket, offer and rank for each recommendation; past `room`, only some."""
+    table, masks, by_node, starts = offers
     found = np.empty((1024, 3), np.int64)
     k, used = len(best) - 1, 0
     for basket in range(first, last):
@@ -121,22 +125,26 @@ def _serve(
         for cell in range(offsets[basket], offsets[basket + 1]):
             marks[items[cell], 0], marks[items[cell], 1] = basket + 1, _OWNED
         size, depth = 0, -1
-        node, cell = groups[basket], offsets[basket]
-        while not stopped(stop):
-            if node != NO_CHILD:
-                for index in range(offers.starts[node], offers.starts[node + 1]):
-                    offer = offers.by_node[index]
-                    if size == k and offer > best[k - 1]:
-                        break
-                    size = _consider(offer, offers.items[offer], basket + 1, marks, best, size)
+        node, cell, end = groups[basket], offsets[basket], offsets[basket + 1]
+        while node != NO_CHILD and not stopped(stop):
+            for index in range(starts[node], starts[node + 1]):
+                offer, item = by_node[index, 0], by_node[index, 1]
+                if size == k and offer > best[k - 1]:
+                    break
+                if marks[item, 0] != basket + 1 or offer < marks[item, 1]:
+                    size = _consider(offer, item, basket + 1, marks, best, size)
+            if masks[node]:
                 depth += 1
                 stack[depth, 0], stack[depth, 1] = node, cell
-            while depth >= 0 and stack[depth, 1] == offsets[basket + 1]:
-                depth -= 1
-            if depth < 0:
-                break
-            cell = stack[depth, 1] = stack[depth, 1] + 1
-            node = child(offers.table, stack[depth, 0], items[cell - 1])
+            node = NO_CHILD
+            while node == NO_CHILD and depth >= 0:
+                parent, cell = stack[depth, 0], stack[depth, 1]
+                while node == NO_CHILD and cell < end:
+                    if masks[parent] >> (items[cell] & 63) & 1:
+                        node = child(table, parent, items[cell])
+                    cell += 1
+                stack[depth, 1] = cell
+                depth -= cell == end
         if used + size > len(found):
             found = grown(found, used + size)
         for place in range(size):
@@ -145,13 +153,11 @@ def _serve(
     return found[:used]
 
 
-@kernel(inline="always")
+@inlined
 def _consider(offer: int, item: int, mark: int, marks: Ints, best: Ints, size: int) -> int:
     """Put an offer among the `size` best, in place of a worse one for its item. The new size."""
     place = size
     if marks[item, 0] == mark:
-        if marks[item, 1] < offer:
-            return size
         for index in range(size):
             if best[index] == marks[item, 1]:
                 place = index

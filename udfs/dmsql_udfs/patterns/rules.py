@@ -17,6 +17,7 @@ from dmsql_udfs.runtime.arrays import Array, Flags, Floats, Ints, Ragged
 from dmsql_udfs.runtime.arrow import take
 from dmsql_udfs.runtime.compiled import kernel, stopped
 from dmsql_udfs.runtime.job import Job
+from dmsql_udfs.runtime.lean import inlined
 
 _ADVICE = "raise min_confidence, min_support or min_lift, set max_length"
 _BLOCK = 1 << 13
@@ -155,7 +156,7 @@ def _fill_table(family: _Family, table: Ints) -> None:
         table[slot] = row
 
 
-@kernel(inline="always")
+@inlined
 def _find(
     family: _Family, table: Ints, key: np.uint64, whole: int, moved: Flags, side: bool
 ) -> int:

@@ -13,11 +13,13 @@ import numpy as np
 from dmsql_udfs.patterns.baskets import number_within_groups
 from dmsql_udfs.patterns.events import Events
 from dmsql_udfs.patterns.growth import grown
+from dmsql_udfs.patterns.intrinsics import prefetch, spend
 from dmsql_udfs.patterns.limits import check_patterns, most_patterns
 from dmsql_udfs.runtime.arrays import Array, Ints, Ragged, owners_of
 from dmsql_udfs.runtime.compiled import kernel, stopped
 from dmsql_udfs.runtime.grouping import counting_order
 from dmsql_udfs.runtime.job import UNLIMITED, Job
+from dmsql_udfs.runtime.lean import lean
 
 # A *cell* is an item in an event. A *step* is twice an item, plus 1 if it starts a new itemset.
 _ITEM, _EVENT = range(2)
@@ -26,6 +28,7 @@ _LENGTH, _STEP, _COUNT = range(3)
 # A pending pattern also has its ends, and the tops of the stacks that its parent left.
 _FIRST, _LAST, _ENDS_TOP, _CELLS_TOP = range(3, 7)
 _NO_EVENT = 2**31 - 1
+_AHEAD = 8
 _TASKS_PER_THREAD = 24
 _CELLS_PER_TASK = 500
 
@@ -148,7 +151,7 @@ def _search(
 ) -> tuple[Ints, Ints, Ints]:
     """The trail of the patterns that start with these items, and the stacks to use next time.
 
-    Threads share `room` without a lock, so it can be too high, but never too low.
+    A search that finds more patterns than the shared `room` gives up, and leaves it negative.
     """
     _, occurrences, starts, min_counts, sequences, _, has_gaps, max_length = database
     _, _, met, tally, free, cells, ends = scratch
@@ -156,6 +159,8 @@ def _search(
     path = np.ones((64, 2), np.int64)
     used = 0
     for item in range(first, last):
+        if room[0] < 0:
+            break
         if starts[item + 1] - starts[item] >= len(ends):
             ends = grown(ends, 1 + starts[item + 1] - starts[item])
         count, previous, ends_top = 0, -1, 1
@@ -180,7 +185,7 @@ def _search(
                 path = grown(path, len(path))
             is_hopeless = not has_gaps and _count_subpatterns(path, length, step >> 1) > most + 1
             if is_hopeless or used - used_before > room[0] or stopped(stop):
-                room[0] = -1
+                spend(room, 0, most + 1)
                 return trail[:0], cells, ends
             if length == max_length:
                 continue
@@ -212,11 +217,11 @@ def _search(
             for child in range(eldest, waiting):
                 pending[child, _LAST], free[pending[child, _STEP]] = free[pending[child, _STEP]], 0
                 pending[child, _ENDS_TOP], pending[child, _CELLS_TOP] = ends_top, cells_top
-        room[0] -= used - used_before
+        spend(room, 0, used - used_before)
     return trail[:used], cells, ends
 
 
-@kernel
+@lean
 def _count_subpatterns(path: Ints, length: int, item: int) -> int:
     """Put an item on the path, and count the path's distinct subsequences, the empty one too."""
     count = 2 * path[length - 1, 1]
@@ -228,7 +233,7 @@ def _count_subpatterns(path: Ints, length: int, item: int) -> int:
     return int(count)
 
 
-@kernel
+@lean
 def _extensions(
     database: _Database, scratch: _Scratch, cells: Ints, ends: Ints, first: int, last: int
 ) -> tuple[int, int]:
@@ -240,6 +245,7 @@ def _extensions(
     way_count = met_count = np.uint64(0)
     one, reach = np.uint64(1), -1
     for index in range(first, last):
+        prefetch(cells, 2 * ends[min(index + _AHEAD, last - 1), 0])
         cell = np.uint64(ends[index, 0])
         event, start = cells[cell, _EVENT], way_count
         follows_an_end, reach = event <= reach, database.reach[event]
@@ -266,7 +272,7 @@ def _extensions(
     return np.int64(way_count), np.int64(met_count)
 
 
-@kernel
+@lean
 def _deliver(
     database: _Database, scratch: _Scratch, way_count: int, cells: Ints, top: int, ends: Ints
 ) -> int:

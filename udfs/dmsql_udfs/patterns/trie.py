@@ -6,6 +6,7 @@ import numpy as np
 
 from dmsql_udfs.runtime.arrays import Ints, Ragged
 from dmsql_udfs.runtime.compiled import kernel
+from dmsql_udfs.runtime.lean import inlined
 
 NO_CHILD = -1
 _EDGE, _NODE = range(2)
@@ -19,6 +20,13 @@ class Trie(NamedTuple):
     leaves: Ints
     """The node at which each list ends."""
 
+    def child_masks(self) -> Ints:
+        """For each node, a bit for each child's code modulo 64: most look-ups need no table."""
+        edges = self.table[:, _EDGE][self.table[:, _EDGE] != NO_CHILD]
+        masks = np.zeros(self.node_count, np.int64)
+        np.bitwise_or.at(masks, edges >> 32, 1 << (edges & 63))
+        return masks
+
 
 def trie_of(lists: Ragged, roots: Ints, root_count: int) -> Trie:
     """The trie of lists of codes from 0, each under its own of `root_count` roots."""
@@ -28,13 +36,13 @@ def trie_of(lists: Ragged, roots: Ints, root_count: int) -> Trie:
     return Trie(table, _insert(codes, offsets, table, leaves, root_count), leaves)
 
 
-@kernel(inline="always")
+@inlined
 def child(table: Ints, node: int, code: int) -> int:
     """The node's child for a code, or `NO_CHILD`."""
     return int(table[_slot(table, node << 32 | code), _NODE])
 
 
-@kernel
+@inlined
 def _slot(table: Ints, edge: int) -> int:
     mask = len(table) - 1
     mixed = np.uint64(edge) * np.uint64(0x9E3779B97F4A7C15)

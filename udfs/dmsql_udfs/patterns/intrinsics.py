@@ -1,4 +1,4 @@
-"""Bitmaps as the rows of a matrix, and the machine instructions that searching them needs."""
+"""The machine instructions that the searches need and numba lacks."""
 
 from typing import TYPE_CHECKING, Any
 
@@ -8,12 +8,13 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 
 LANES = 8
-"""A row's number of 64-bit words must be a multiple of this."""
+"""A bitmap is a row of a matrix, and its number of 64-bit words must be a multiple of this."""
 
 if TYPE_CHECKING:
 
     def intersect(bits: Any, left: int, right: int, result: int) -> int: ...
     def prefetch(array: Any, index: int) -> None: ...
+    def spend(room: Any, index: int, amount: int) -> None: ...
 
 else:
 
@@ -62,3 +63,13 @@ else:
             builder.call(function, [address, flag(0), flag(3), flag(1)])
 
         return numba.void(array, numba.int64), generate
+
+    @intrinsic
+    def spend(typing_context, room, index, amount):
+        """Subtract from an int64 element that other threads subtract from too."""
+
+        def generate(context, builder, signature, arguments):
+            data = context.make_array(room)(context, builder, arguments[0]).data
+            builder.atomic_rmw("sub", builder.gep(data, [arguments[1]]), arguments[2], "monotonic")
+
+        return numba.void(room, numba.int64, numba.int64), generate
