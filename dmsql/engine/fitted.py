@@ -7,6 +7,8 @@ from dmsql.engine.inputs import NUMBERED, ROW
 from dmsql.engine.names import Column
 from dmsql.engine.sql import INTERNAL, aliased, commas, identifier, literal
 
+_SUMMARY = f"{INTERNAL}summary"
+
 
 def fitted(
     call: Call, source: object, statistics: Mapping[str, object], replaced: Mapping[str, object]
@@ -19,20 +21,23 @@ def fitted(
     fit_on, keys = call.arguments.get("fit_on"), call.partition_by
     rows = f"(SELECT *, row_number() OVER () AS {ROW} FROM {source})" if keys else source
     # A source that is read twice must give the same rows twice.
-    cte = "" if fit_on else f"WITH {NUMBERED} AS MATERIALIZED {rows}"
+    ctes = [] if fit_on else [f"{NUMBERED} AS MATERIALIZED {rows}"]
     rows = rows if fit_on else NUMBERED
     learned = {statistic(name): value for name, value in statistics.items()}
     copies = {f"{INTERNAL}key_{index}": key for index, key in enumerate(keys)}
     columns = commas(f"{value} AS {name}" for name, value in {**learned, **copies}.items())
-    summary = f"SELECT {columns} FROM {fit_on or rows}"
+    groups = commas(copies) or "()"
+    ctes.append(f"{_SUMMARY} AS (SELECT {columns} FROM {fit_on or rows} GROUP BY {groups})")
     if not keys:
         return f"""
-            {cte} SELECT * EXCLUDE ({commas(learned)}) REPLACE ({aliased(replaced)})
-            FROM {rows}, ({summary})"""
+            WITH {commas(ctes)}
+            SELECT * EXCLUDE ({commas(learned)}) REPLACE ({aliased(replaced)})
+            FROM {rows}, {_SUMMARY}"""
     matches = " AND ".join(f"{key} IS NOT DISTINCT FROM {copy}" for copy, key in copies.items())
     return f"""
-        {cte} SELECT * EXCLUDE ({commas([ROW, *learned, *copies])}) REPLACE ({aliased(replaced)})
-        FROM {rows} LEFT JOIN ({summary} GROUP BY {commas(copies)}) ON {matches}
+        WITH {commas(ctes)}
+        SELECT * EXCLUDE ({commas([ROW, *learned, *copies])}) REPLACE ({aliased(replaced)})
+        FROM {rows} LEFT JOIN {_SUMMARY} ON {matches}
         ORDER BY {ROW} ASC"""
 
 

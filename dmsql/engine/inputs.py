@@ -56,6 +56,7 @@ def gather(call: Call, inputs: Mapping[str, Input], *, keep_main: bool = False) 
         source = _numbered(rows.source) if rows.ordered else rows.source
         if rows is first and (keys or keep_main):
             ctes.append(f"{NUMBERED} AS MATERIALIZED {source}")
+            ctes += [f"{_GROUPS} AS MATERIALIZED ({_groups(keys)})"] if keys else []
             source = NUMBERED
         columns = {ROW: ROW, **rows.columns} if rows.ordered else dict(rows.columns)
         if keys and rows.partitioned:
@@ -64,10 +65,15 @@ def gather(call: Call, inputs: Mapping[str, Input], *, keep_main: bool = False) 
             columns[GROUP] = GROUP
         collected = {**columns, **rows.carried}
         lists = commas(f"list({value}) AS {_list(name, c)}" for c, value in collected.items())
-        relations.append(f"(SELECT {lists} FROM {source})")
+        relation = f"(SELECT {lists} FROM {source})"
+        if rows is not first:
+            # Right of a join, DuckDB would look for a missing column on the left, and not name it.
+            side = identifier(f"{INTERNAL}side_{name}")
+            ctes.append(f"{side} AS {relation}")
+            relation = side
+        relations.append(relation)
         structs[name] = struct({column: _list(name, column) for column in columns})
     if keys:
-        ctes.append(f"{_GROUPS} AS MATERIALIZED ({_groups(keys)})")
         each_key = struct({_key(i): _key(i) for i in range(len(keys))})
         relations.append(
             f"(SELECT list({each_key} ORDER BY {GROUP} ASC) AS {GROUP_KEYS} FROM {_GROUPS})"

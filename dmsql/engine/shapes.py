@@ -215,7 +215,7 @@ def _map(
         }
     step = call.add_step(Step(start, _labels({MAIN: rows, **sides})))
     shared = {name: side._replace(partitioned=False) for name, side in sides.items()}
-    _, relation, argument = gather(call, shared) if sides else ("", "(SELECT 1)", "NULL")
+    ctes, relation, argument = gather(call, shared) if sides else ("", "(SELECT 1)", "NULL")
     started = f"{START_UDF}({step}, {CONTEXT}, {argument})"
     batch = f"{result.udf}((FROM {_STARTED}), {struct(columns)})"
     # The caller's filter on an answer may run before ours, so each answer checks for itself.
@@ -225,7 +225,7 @@ def _map(
     )
     return f"""(
         WITH {_STARTED} AS (
-            SELECT {_RESULT}.token FROM (SELECT {started} AS {_RESULT} FROM {relation})
+            SELECT {_RESULT}.token FROM ({ctes} SELECT {started} AS {_RESULT} FROM {relation})
             WHERE {_NO_ERROR})
         SELECT * EXCLUDE ({_RESULT}), {fields}
         FROM (SELECT *, {batch} AS {_RESULT} FROM {rows.source})

@@ -249,6 +249,12 @@ def test_a_missing_column_is_named(trial):
         trial.con.execute(f'ALTER TABLE {table} RENAME gone TO "{column}"')
 
 
+@each_function(takes("fit_on"))
+def test_a_column_missing_from_fit_on_is_named(trial):
+    trial.con.execute("CREATE TABLE other AS SELECT 1 AS unrelated")
+    refused(trial.con, trial.sql(fit_on="other"), "fit_on.* column named")
+
+
 @each_function(takes("max_rows"))
 def test_a_result_past_max_rows_is_refused(trial):
     count = len(trial.run())
