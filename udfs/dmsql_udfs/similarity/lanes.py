@@ -4,21 +4,37 @@ LLVM maps these onto whatever vector registers the processor has. Left to itself
 vectorise a loop as short as one leaf of a tree. Each lane rounds as a single double does.
 """
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import numba
 from llvmlite import ir
 from numba.core import cgutils
 from numba.extending import intrinsic, models, register_model
 
-from dmsql_udfs.runtime.compiled import kernel
+from dmsql_udfs.runtime.compiled import Function, kernel
 
 WIDTH = 32
 
 lean = kernel(_nrt=False)
 """For a kernel that allocates nothing, and so needn't count references to its arrays."""
-inlined = kernel(_nrt=False, forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True)
-"""For a small lean function that only kernels may call."""
+
+
+def inlined(function: Function) -> Function:
+    """For a small lean function that only kernels may call. It takes every integer as an int64.
+
+    Otherwise numba would compile it again for each constant and each width of integer.
+    """
+    options = {"forceinline": True, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+    compiled: Any = kernel(_nrt=False, **options)(function)
+    template = compiled.get_call_template
+
+    def widened(kinds: Any, named: Any) -> Any:
+        whole = numba.types.Integer
+        return template([numba.int64 if isinstance(k, whole) else k for k in kinds], named)
+
+    compiled.get_call_template = widened
+    return cast(Function, compiled)
+
 
 if TYPE_CHECKING:
 

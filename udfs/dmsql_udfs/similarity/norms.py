@@ -11,6 +11,7 @@ from dmsql_udfs.runtime.arrays import Floats
 from dmsql_udfs.similarity.lanes import (
     add,
     inlined,
+    lean,
     load,
     magnitude,
     multiply,
@@ -89,17 +90,47 @@ def leaf_norms(norm: int, width: int, point: Floats, columns: Floats, start: int
     """The norm from a point to each of the points in `columns[:, start : start + WIDTH]`."""
     total = repeat(0.0)
     for axis in range(width):
-        gap = subtract(load(columns[axis], start), repeat(point[axis]))
-        if norm == SQUARES:
-            total = add(total, multiply(gap, gap))
-        elif norm == SUM:
-            total = add(total, magnitude(gap))
-        elif norm == LARGEST:
-            total = where_less(total, magnitude(gap), magnitude(gap), total)
-        else:
-            capped = where_less(magnitude(gap), repeat(1.0), magnitude(gap), repeat(1.0))
-            total = where_less(magnitude(gap), repeat(MISSING / 2), add(total, capped), total)
+        total = _with_gap(norm, total, subtract(load(columns[axis], start), repeat(point[axis])))
     return total
+
+
+@inlined
+def leaf_box_norms(
+    norm: int, width: int, low: Floats, high: Floats, columns: Floats, start: int
+) -> Any:
+    """As `leaf_norms`, from the nearest point of a box. No coordinate may be `MISSING`."""
+    total = repeat(0.0)
+    for axis in range(width):
+        values, least, most = load(columns[axis], start), repeat(low[axis]), repeat(high[axis])
+        inside = where_less(values, least, least, values)
+        total = _with_gap(norm, total, subtract(values, where_less(most, inside, most, inside)))
+    return total
+
+
+@inlined
+def _with_gap(norm: int, total: Any, gap: Any) -> Any:
+    if norm == SQUARES:
+        return add(total, multiply(gap, gap))
+    gap = magnitude(gap)
+    if norm == SUM:
+        return add(total, gap)
+    if norm == LARGEST:
+        return where_less(total, gap, gap, total)
+    capped = where_less(gap, repeat(1.0), gap, repeat(1.0))
+    return where_less(gap, repeat(MISSING / 2), add(total, capped), total)
+
+
+@lean
+def largest_norm(rule: Rule, distance: float) -> float:
+    """The largest norm whose distance is at most this, under a metric that the norm decides."""
+    within, beyond = 0.0, min(norm_ceiling(rule, 0, distance) * 2, 1e308)
+    while within < within + (beyond - within) / 2 < beyond:
+        middle = within + (beyond - within) / 2
+        if from_norm(rule.metric, middle) <= distance:
+            within = middle
+        else:
+            beyond = middle
+    return within
 
 
 @inlined

@@ -6,7 +6,8 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from dmsql_udfs.runtime.arrays import Floats, Ints, offsets_of
+from dmsql_udfs.runtime.arrays import Floats, Ints, offsets_of, owners_of
+from dmsql_udfs.runtime.grouping import counting_order
 from dmsql_udfs.runtime.job import Job
 
 
@@ -35,6 +36,24 @@ class Space(ABC):
         """The distance from each row to each of `other`'s, as a matrix. It runs on one thread."""
         rows, others = np.indices((len(self), len(other))).reshape(2, -1)
         return self.paired(rows, other, others).reshape(len(self), len(other))
+
+    def value_order(self) -> Ints:
+        """The rows by group and then by value. Taken in this order, they tie by value."""
+        values = self.values()
+        order, ties = np.arange(len(self)), owners_of(self.offsets)
+        # Each column sorts only the rows that all before it left tied.
+        places = order.copy()
+        for column in values.T:
+            keys = column[order[places]]
+            by_key = np.argsort(keys)
+            if len(ties) and ties[0] != ties[-1]:
+                by_key = by_key[counting_order(ties[by_key], int(ties[-1]) + 1)[0]]
+            order[places], keys = order[places[by_key]], keys[by_key]
+            starts = np.ones(len(keys) + 1, np.bool_)
+            starts[1:-1] = (keys[1:] != keys[:-1]) | (ties[1:] != ties[:-1])
+            tied = ~(starts[:-1] & starts[1:])
+            places, ties = places[tied], np.cumsum(starts[:-1][tied], dtype=np.int32)
+        return order
 
     @abstractmethod
     def taken(self, rows: Ints, offsets: Ints) -> Self:
