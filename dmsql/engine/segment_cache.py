@@ -71,10 +71,10 @@ def load(query: Query, content_hash: str, content: bytes | None) -> None:
 
 def segments_of(rows: "Rows") -> list[Segment]:
     """The segment of each row of a `Format.segments` input, in no set order. Call it once."""
-    stored = rows.column("stored").to_pylist()
-    segments = [pins.pinned(rows.query, content_hash, release=True) for content_hash, *_ in stored]
+    hashes = rows.column("hash").to_pylist()
+    segments = [pins.pinned(rows.query, content_hash, release=True) for content_hash in hashes]
     totals: Counter[str | None] = Counter()
-    for _, found, seal, digest, table, tag, _ in stored:
+    for found, seal, digest, table, tag, _ in rows.column("stored").to_pylist():
         if found != tag:
             raise InputError(foreign_format(table, found or "NULL", tag))
         totals[seal if digest else None] += int(digest or 0)

@@ -81,9 +81,10 @@ class Format(NamedTuple):
             SELECT count({LOAD_UDF}({QUERY}, hash, data)) FROM {table._replace(columns=())}
             WHERE NOT {CACHED_UDF}({QUERY}, hash))"""
         # The kernel checks the seal: binding `is_whole` takes longer than a search does.
-        facts = ["hash", "format", "seal", self.row_digest, literal(table.name), literal(self.tag)]
-        stored = f"[{commas(f'({fact})::VARCHAR' for fact in [*facts, loaded])}]"
-        return Input(table, {"stored": stored, **columns}, ordered=False, partitioned=False)
+        facts = ["format", "seal", self.row_digest, literal(table.name), literal(self.tag), loaded]
+        stored = f"[{commas(f'({fact})::VARCHAR' for fact in facts)}]"
+        needed = {"hash": "hash", "stored": stored}
+        return Input(table, {**needed, **columns}, ordered=False, partitioned=False)
 
 
 def foreign_format(table: str, found: str, tag: str) -> str:

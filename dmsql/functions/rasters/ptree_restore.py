@@ -52,7 +52,7 @@ def ptree_restore(call: Call, ptrees: Table, bands: tuple[Column, ...]) -> str:
         start,
         CELLS,
         {name: f"unnest({answer(name)})" for name in CELLS.columns},
-        sides={"ptrees": FORMAT.segments(call, ptrees, hash="hash")},
+        sides={"ptrees": FORMAT.segments(call, ptrees)},
     )
     columns = {c: f"cast_to_type({c}, (SELECT types.{c} FROM {ptrees} LIMIT 0))" for c in "xy"}
     for number, band in enumerate(bands, 1):
