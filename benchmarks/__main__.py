@@ -8,7 +8,7 @@ from pathlib import Path
 import click
 
 from benchmarks import areas
-from benchmarks.harness import BENCHMARKS, Skip, measure
+from benchmarks.harness import BENCHMARKS, Skip, duration, measure
 
 PAGE = Path(__file__).resolve().parents[1] / "docs" / "benchmarks.md"
 HEADER = "| Benchmark | Job | Input | Peer | dmsql | Peer's time | Ratio | Target |"
@@ -47,12 +47,8 @@ def main(prefixes, only_list, record):
 
 def _row(each, timing):
     target = f"{each.target:g}x" + (", missed" if timing.ratio < each.target else "")
-    times = [_duration(timing.ours), _duration(timing.peer), f"{timing.ratio:.1f}x"]
+    times = [duration(timing.ours), duration(timing.peer), f"{timing.ratio:.1f}x"]
     return "| " + " | ".join([each.name, each.job, each.input, each.peer, *times, target]) + " |"
-
-
-def _duration(seconds):
-    return f"{seconds * 1000:.3g} ms" if seconds < 0.9995 else f"{seconds:.3g} s"
 
 
 def _record(row):

@@ -77,6 +77,10 @@ def measure(race):
     )
 
 
+def duration(seconds):
+    return f"{seconds * 1000:.3g} ms" if seconds < 0.9995 else f"{seconds:.3g} s"
+
+
 def _seconds(run):
     start = time.perf_counter()
     run()

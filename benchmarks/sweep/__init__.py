@@ -1,0 +1,1 @@
+"""Times every function, through every interface, on inputs that nothing was tuned to."""
