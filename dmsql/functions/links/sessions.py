@@ -67,11 +67,10 @@ def sessions(
     A pause of exactly `gap` stays in the session. Events at one time keep their source order. A
     row with a NULL visitor, or a time that is NULL or not finite, gets NULL.
     """
-    moment, longest, check = (_numbers if gap.is_number else _instants)(call, time, gap.text)
+    moment, is_soon, check = (_numbers if gap.is_number else _instants)(call, time, gap.text)
     takes_part = " AND ".join(f"{each} IS NOT NULL" for each in [moment, *visitor])
     same_visitor = " AND ".join(f"{each} = lag({each}) OVER events" for each in visitor)
-    continues = f"lag({takes_part}) OVER events AND {same_visitor}"
-    continues += f" AND {moment} - lag({moment}) OVER events <= {longest}"
+    continues = f"lag({takes_part}) OVER events AND {same_visitor} AND {is_soon}"
     added = {
         "session": f"count(*) FILTER ({_OPENS}) OVER so_far",
         "step": f"{_PLACE} + 1 - max({_PLACE}) FILTER ({_OPENS}) OVER so_far",
@@ -95,16 +94,19 @@ def sessions(
 
 
 def _numbers(call: Call, time: Column, gap: str) -> tuple[str, str, str]:
-    """SQL for a row's moment, the longest pause, and the check that `time` holds numbers."""
+    """SQL for a row's moment, whether it is within `gap` of the last, and the check of its type."""
     # Only casts bind for every type, so that a wrong one gets a message rather than a bind error.
     is_float = f"typeof({time}) IN ('FLOAT', 'DOUBLE')"
     moment = f"CASE WHEN NOT {is_float} OR isfinite({time}::DOUBLE) THEN {time} END"
+    rounded = f"CASE WHEN {is_float} THEN {time}::DOUBLE END"
+    exact = f"CASE WHEN NOT {is_float} THEN {time}::DECIMAL(38, 12) END"
+    is_soon = f"coalesce({_pause(exact)} <= {gap}, {_pause(rounded)} <= {gap})"
     refusal = call.error(
         "gap must be an interval, such as INTERVAL 30 MINUTE, for a time of type {}; got " + gap,
         f"typeof({time})",
     )
     is_number = f"regexp_matches(typeof({time}), '{_NUMBER_TYPES}')"
-    return moment, gap, f"CASE WHEN {is_number} THEN true ELSE {refusal} END"
+    return moment, is_soon, f"CASE WHEN {is_number} THEN true ELSE {refusal} END"
 
 
 def _instants(call: Call, time: Column, gap: str) -> tuple[str, str, str]:
@@ -121,4 +123,8 @@ def _instants(call: Call, time: Column, gap: str) -> tuple[str, str, str]:
         WHEN ({longest} >= 0) IS NOT TRUE THEN {wrong_gap}
         WHEN NOT regexp_matches(typeof({time}), '^(DATE|TIMESTAMP[A-Z_ ]*)$') THEN {wrong_time}
         ELSE true END"""
-    return moment, longest, check
+    return moment, f"{_pause(moment)} <= {longest}", check
+
+
+def _pause(moment: str) -> str:
+    return f"{moment} - lag({moment}) OVER events"

@@ -27,7 +27,9 @@ def hits(
     single vote. A node passes its score on times its weight.
     """
     if hosts is not None:
-        edges = edges.where(hosts[edges.sources] != hosts[edges.targets])
+        between = hosts[edges.sources] != hosts[edges.targets]
+        # A link of weight 0 must not take a share of its site's vote.
+        edges = edges.where(between if edges.weights is None else between & (edges.weights > 0))
 
     def solve(run: Edges, nodes: slice) -> Floats:
         graph, offsets = Graph(run, job), run.node_offsets
