@@ -1,27 +1,42 @@
 """What the P-tree functions refuse, and what the stored table survives."""
 
+import contextlib
 import hashlib
 import random
 
 import duckdb
 import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 import dmsql
+from dmsql.engine.sql import literal
 from dmsql.functions.rasters.stored import FORMAT
 from dmsql_udfs.runtime.segment import Segment, pack
 from tests.support import refused, rows
 
 COUNT = "FROM dmsql.ptree_count('trees', 'a > 40')"
 
+WORDS = [
+    *["a", "b", "A", "0", "2", "40", "1.5", "NULL", "true", "AND", "OR", "NOT", "(", ")", "<", ">=", "=", "<>", "+", "-", "*", "&", ",", "BETWEEN", "IS", ";", "'", "::"],
+    *["a > 40", "b = 1", "IN (1, NULL)", "IS NULL", "NOT IN (2)", "a & 6", "BETWEEN 1 AND"],
+]
+IMAGE = """
+    CREATE TABLE image AS
+    SELECT x, y, x + y AS a, CASE WHEN y > 0 THEN x % 3 END AS b FROM range(100) p(x), range(70) q(y);
+    CREATE TABLE trees AS FROM dmsql.ptree_build('image', '*', 'x', 'y', tile := 64)"""
+
 
 @pytest.fixture
 def trees(con):
-    con.execute("""
-        CREATE TABLE image AS
-        SELECT x, y, x + y AS a, x % 3 AS b FROM range(100) p(x), range(70) q(y);
-        CREATE TABLE trees AS FROM dmsql.ptree_build('image', '*', 'x', 'y', tile := 64)""")
-    return con
+    return con.execute(IMAGE)
+
+
+@pytest.fixture(scope="module")
+def shared_trees():
+    with dmsql.connect() as con:
+        yield con.execute(IMAGE)
 
 
 @pytest.mark.parametrize(
@@ -122,16 +137,56 @@ def test_a_forged_segment_never_reaches_past_its_arrays(trees):
             meta[part] = chance.choice([None, -1, 2**70, "a", [[1]]])
         else:
             arrays["leaves"] = arrays["leaves"].astype(np.int64)
-        data = pack(arrays, meta)
-        forged = FORMAT.sealed("SELECT * REPLACE (? AS hash, ? AS data) FROM bare")
-        query = f"WITH bare AS (SELECT * EXCLUDE (format, seal) FROM whole) {forged}"
-        trees.execute(f"CREATE OR REPLACE TABLE trees AS {query}", [_sha256(data), data])
-        with pytest.raises(duckdb.Error, match="segment is damaged"):
-            rows(trees, COUNT)
+        forge(trees, pack(arrays, meta))
+        refused(trees, COUNT, "segment is damaged")
 
 
-def _sha256(data):
-    return hashlib.sha256(data).hexdigest()
+@given(st.data())
+def test_damaged_bytes_are_refused_or_harmless(con, data):
+    con.execute("""
+        CREATE TABLE IF NOT EXISTS whole AS
+        WITH t AS (SELECT x, y, nullif(x // 20 - y // 30, 1) AS a FROM range(70) p(x), range(9) q(y))
+        FROM dmsql.ptree_build('t', 'a', 'x', 'y', tile := 128)""")
+    content = bytearray(rows(con, "SELECT data FROM whole")[0][0])
+    for place, byte in data.draw(
+        st.dictionaries(st.integers(0, 1200), st.integers(0, 255))
+    ).items():
+        content[place] = byte
+    forge(con, bytes(content))
+    for call in [
+        "count('trees', 'a < 2'",
+        "nodes('trees', 'a < 2'",
+        "cube('trees', 'a', 3",
+        "restore('trees', 'a'",
+    ]:
+        assert_answers_or_refuses(con, f"FROM dmsql.ptree_{call})", "damaged|no band named")
+
+
+@settings(max_examples=150)
+@given(st.lists(st.sampled_from(WORDS), max_size=9))
+def test_any_predicate_is_refused_or_equals_sql(shared_trees, words):
+    predicate = " ".join(words)
+    call = f"SELECT count FROM dmsql.ptree_count('trees', {literal(predicate)})"
+    if found := assert_answers_or_refuses(shared_trees, call, "ptree_count: "):
+        # DuckDB refuses a few forms that have a plain meaning, such as a decimal mask.
+        with contextlib.suppress(duckdb.BinderException, duckdb.ParserException):
+            assert found == rows(shared_trees, f"SELECT count(*) FROM image WHERE {predicate}")
+
+
+def assert_answers_or_refuses(con, query, message):
+    try:
+        return rows(con, query)
+    except duckdb.Error:
+        return refused(con, query, message)
+
+
+def forge(con, data):
+    """Make `trees` from the one row of `whole`, with other data under a valid hash and seal."""
+    forged = FORMAT.sealed("SELECT * REPLACE (? AS hash, ? AS data) FROM bare")
+    query = f"WITH bare AS (SELECT * EXCLUDE (format, seal) FROM whole) {forged}"
+    con.execute(
+        f"CREATE OR REPLACE TABLE trees AS {query}", [hashlib.sha256(data).hexdigest(), data]
+    )
 
 
 def test_pure_quadrants_take_no_space(con):

@@ -15,6 +15,7 @@ from dmsql_udfs.errors import InputError
 
 if TYPE_CHECKING:
     from dmsql.engine.rows import Answer, Rows
+    from dmsql_udfs.runtime.arrays import Ints
 
 OUTPUT = [
     Output("width", "BIGINT", "From the leftmost cell to the rightmost."),
@@ -68,8 +69,8 @@ def image_features(
     With `partition_by`, each group is an image. All are measured on the scale from `low` to
     `high`, so rows from different calls compare. A cell with a NULL takes no part.
     """
-    if low >= high:
-        raise InputError(f"low must be less than high; got {low:g} and {high:g}")
+    if not 0 < high - low < 1e100:
+        raise InputError(f"low must be less than high, by under 1e100; got {low:g} and {high:g}")
 
     def kernel(rows: "Rows") -> "Answer":
         import numpy as np
@@ -81,11 +82,7 @@ def image_features(
         cells, values = placed.points("bands")
         if not len(cells):
             return nothing(rows, FEATURES)
-        axes = [cells.numbers(name) for name in "xy"]
-        for name, axis in zip("xy", axes, strict=True):
-            if len(wrong := axis[(axis != np.rint(axis)) | (np.abs(axis) > 2**52)]):
-                raise InputError(f"{rows.label(name)} must count cells, but holds {wrong[0]}")
-        across, down = (axis.astype(np.int64) for axis in axes)
+        across, down = _axis(cells, "x"), _axis(cells, "y")
         offsets = np.unique(cells.offsets)
         found = image_features(across, down, values, offsets, bins, (low, high), rows.job)
         columns = {**found._asdict(), "orientation": nan_as_null(found.orientation)}
@@ -93,3 +90,11 @@ def image_features(
 
     cells = Input(source, {"bands": bands, "x": x, "y": y}, ordered=False)
     return reduce(call, cells, kernel, FEATURES)
+
+
+def _axis(cells: "Rows", name: str) -> "Ints":
+    numbers = cells.numbers(name)
+    whole = numbers.clip(-(2**52), 2**52).astype("int64")
+    if len(wrong := numbers[whole != numbers]):
+        raise InputError(f"{cells.label(name)} must count cells, but holds {wrong[0]}")
+    return whole

@@ -20,7 +20,7 @@ from dmsql_udfs.rasters.ptrees import (
     Trees,
 )
 from dmsql_udfs.rasters.zorder import coordinates_of
-from dmsql_udfs.runtime.arrays import Array, Flags, Ints
+from dmsql_udfs.runtime.arrays import Array, Ints
 from dmsql_udfs.runtime.arrow import validity
 from dmsql_udfs.runtime.job import Job
 
@@ -107,7 +107,7 @@ def _bit_planes(values: Array, span: Span | None, placement: _Placement) -> Iter
         yield np.zeros((len(placement.leaves), LEAF_WORDS), np.uint64)
 
 
-def _packed(bits: Flags) -> Array:
+def _packed(bits: Array) -> Array:
     return np.packbits(bits, bitorder="little").view(np.uint64).reshape(-1, LEAF_WORDS)
 
 

@@ -10,7 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from dmsql_udfs.errors import InputError
-from dmsql_udfs.runtime.arrays import Array, Floats, Ints, owners_of
+from dmsql_udfs.runtime.arrays import Floats, Ints, offsets_of
+from dmsql_udfs.runtime.compiled import kernel
 from dmsql_udfs.runtime.job import Job
 
 MAX_COLOURS = 4096
@@ -57,69 +58,41 @@ def image_features(
             f"the bands run from {values.min():g} to {values.max():g}, outside low = {low:g} "
             f"and high = {high:g}; give the range that such images can have"
         )
-    job.reserve(32 * len(offsets) * bins**bands + 100 * len(x), "describing the images")
+    count = len(offsets) - 1
+    job.reserve(32 * count * bins**bands + 24 * len(x), "describing the images")
+    sums = _Sums(np.zeros((count, bins**bands)), np.zeros((count, bands)), np.zeros((count, 6)))
+    starts, cells = offsets[:-1], np.diff(offsets)
+    width, height = (
+        np.maximum.reduceat(axis, starts) - np.minimum.reduceat(axis, starts) + 1 for axis in (x, y)
+    )
+    order = _row_order(x, y, offsets, width, height)
 
-    def describe(first: int, stop: int) -> ImageFeatures:
-        cells = slice(offsets[first], offsets[stop])
-        own = offsets[first : stop + 1] - offsets[first]
-        return _described(x[cells], y[cells], values[cells], own, bins, extent)
+    def add_up(first: int, stop: int) -> None:
+        _add_colours(values, order, offsets, first, stop, bins, low, high - low, sums)
+        repeat = _add_texture(x, y, values, order, offsets, first, stop, sums)
+        if repeat >= 0:
+            raise InputError(
+                f"two rows have x = {x[repeat]} and y = {y[repeat]}; "
+                "for several images, give partition_by"
+            )
 
-    parts = job.group_blocks(describe, offsets, _BLOCK)
-    return ImageFeatures(*(np.concatenate(column) for column in zip(*parts, strict=True)))
-
-
-def _described(
-    x: Ints, y: Ints, values: Floats, offsets: Ints, bins: int, extent: tuple[float, float]
-) -> ImageFeatures:
-    starts, cells, images = offsets[:-1], np.diff(offsets), owners_of(offsets).astype(np.int64)
-    (low, high), bands = extent, values.shape[1]
-    levels = np.minimum((values - low) * bins / (high - low), bins - 1).astype(np.int64)
-    colours = images * bins**bands + levels @ bins ** np.arange(bands)[::-1]
-    histogram = np.bincount(colours, minlength=len(cells) * bins**bands).reshape(len(cells), -1)
-    histogram = histogram / cells[:, np.newaxis]
-
-    left, top = np.minimum.reduceat(x, starts), np.minimum.reduceat(y, starts)
-    width = np.maximum.reduceat(x, starts) - left + 1
-    height = np.maximum.reduceat(y, starts) - top + 1
-    # A spare column and row keep one image's cells from being neighbours of another's.
-    if ((width + 1.0) * (height + 1.0)).sum() >= 2**62:
-        raise InputError("the cells lie too far apart; x and y must count cells")
-    areas = (width + 1) * (height + 1)
-    stride = (width + 1)[images]
-    keys = (np.cumsum(areas) - areas)[images] + (y - top[images]) * stride + x - left[images]
-    order = np.argsort(keys, kind="stable")
-    keys, grey = keys[order], ((values.mean(axis=1) - low) / (high - low))[order]
-    if len(repeats := order[1:][keys[1:] == keys[:-1]]):
-        raise InputError(
-            f"two rows have x = {x[repeats[0]]} and y = {y[repeats[0]]}; "
-            "for several images, give partition_by"
-        )
-
-    def neighbour(step: Ints | int) -> Floats:
-        places = np.minimum(np.searchsorted(keys, keys + step), len(keys) - 1)
-        return np.where(keys[places] == keys + step, grey[places], np.nan)
-
-    def average(*samples: Array) -> Floats:
-        """For each image, the mean of the samples that aren't NaN, or 0."""
-        total = sum(np.add.reduceat(np.nan_to_num(each), starts) for each in samples)
-        count = sum(np.add.reduceat(~np.isnan(each), starts) for each in samples)
-        means: Floats = total / np.maximum(count, 1)
-        return means
-
-    right, below, across = neighbour(1), neighbour(stride), neighbour(stride + 1)
-    contrast = np.sqrt(average((grey - average(grey)[images]) ** 2))
-    roughness = np.sqrt(average((right - grey) ** 2, (below - grey) ** 2))
-    dx, dy = (right - grey) + (across - below), (below - grey) + (across - right)
+    job.group_blocks(add_up, offsets, _BLOCK)
+    spread, steps, step_count, xx, yy, xy = sums.texture.T
+    # Grey was summed over the bands, and is reported on a scale from 0 to 1.
+    scale = bands * (high - low)
+    contrast = np.sqrt(spread / cells) / scale
+    roughness = np.sqrt(steps / np.maximum(step_count, 1)) / scale
     # The doubled angle of the lines of equal grey, so that 0 and 180 degrees are one direction.
-    energy = np.maximum(average(dx * dx + dy * dy), 1e-20)
-    cosine, sine = average(dy * dy - dx * dx) / energy, average(2 * dx * dy) / energy
+    energy = np.maximum(xx + yy, 1e-20 * scale**2)
+    cosine, sine = (yy - xx) / energy, 2 * xy / energy
     directionality = np.hypot(cosine, sine)
     degrees = np.round(np.degrees(np.arctan2(sine, cosine)) / 2, 9) % 180
+    histogram = sums.colours / cells[:, np.newaxis]
     return ImageFeatures(
         width,
         height,
         cells,
-        np.add.reduceat(values, starts) / cells[:, np.newaxis],
+        sums.bands / cells[:, np.newaxis],
         histogram,
         contrast,
         roughness,
@@ -127,3 +100,87 @@ def _described(
         directionality,
         np.column_stack([np.sqrt(histogram), 2 * contrast, roughness, cosine / 2, sine / 2]),
     )
+
+
+class _Sums(NamedTuple):
+    """A row for each image."""
+
+    colours: Floats
+    bands: Floats
+    texture: Floats
+    """Squared deviations, squared steps and their number, and the tensor's xx, yy and xy."""
+
+
+def _row_order(x: Ints, y: Ints, offsets: Ints, width: Ints, height: Ints) -> Ints:
+    """The order of the cells by image, row and column."""
+    if width.astype(np.float64) @ height >= 2**62:
+        raise InputError("the cells lie too far apart; x and y must count cells")
+    sizes, starts = np.diff(offsets), offsets[:-1]
+    keys = y - np.repeat(np.minimum.reduceat(y, starts), sizes)
+    keys *= np.repeat(width, sizes)
+    keys += x
+    keys += np.repeat(offsets_of(width * height)[:-1] - np.minimum.reduceat(x, starts), sizes)
+    return np.argsort(keys, kind="stable")
+
+
+@kernel
+def _add_colours(
+    values: Floats,
+    order: Ints,
+    offsets: Ints,
+    first: int,
+    stop: int,
+    bins: int,
+    low: float,
+    span: float,
+    sums: _Sums,
+) -> None:
+    for image in range(first, stop):
+        for place in range(offsets[image], offsets[image + 1]):
+            colour = 0
+            for band in range(values.shape[1]):
+                value = values[order[place], band]
+                sums.bands[image, band] += value
+                colour = colour * bins + min(int((value - low) * bins / span), bins - 1)
+            sums.colours[image, colour] += 1
+
+
+@kernel
+def _add_texture(
+    x: Ints, y: Ints, values: Floats, order: Ints, offsets: Ints, first: int, stop: int, sums: _Sums
+) -> int:
+    """Returns a cell that shares its place with another, or -1."""
+    for image in range(first, stop):
+        end, total = offsets[image + 1], sums.texture[image]
+        mean = _grey(sums.bands, image) / (end - offsets[image])
+        # The first cell that is not before the one below this one.
+        under = offsets[image]
+        for place in range(offsets[image], end):
+            cell, after = order[place], order[min(place + 1, end - 1)]
+            if after != cell and (y[after], x[after]) == (y[cell], x[cell]):
+                return int(cell)
+            while under < end - 1 and (y[order[under]], x[order[under]]) < (y[cell] + 1, x[cell]):
+                under += 1
+            below, across = order[under], order[min(under + 1, end - 1)]
+            has_right = (y[after], x[after]) == (y[cell], x[cell] + 1)
+            has_below = (y[below], x[below]) == (y[cell] + 1, x[cell])
+            own = _grey(values, cell)
+            right, down = _grey(values, after) - own, _grey(values, below) - own
+            total[0] += (own - mean) ** 2
+            total[1] += has_right * right**2 + has_below * down**2
+            total[2] += has_right + has_below
+            if has_right and has_below and (y[across], x[across]) == (y[cell] + 1, x[cell] + 1):
+                diagonal = _grey(values, across) - own
+                dx, dy = diagonal + right - down, diagonal + down - right
+                total[3] += dx * dx
+                total[4] += dy * dy
+                total[5] += dx * dy
+    return -1
+
+
+@kernel(_nrt=False)
+def _grey(values: Floats, cell: int) -> float:
+    total = 0.0
+    for band in range(values.shape[1]):
+        total += values[cell, band]
+    return total

@@ -7,11 +7,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from dmsql_udfs.patterns.itemsets import ADVICE, Itemsets
+from dmsql_udfs.patterns.itemsets import Itemsets
 from dmsql_udfs.rasters.tuple_cube import Cube
 from dmsql_udfs.runtime.arrays import Ints, Ragged, offsets_of
 from dmsql_udfs.runtime.job import Job
 
+_ADVICE = "raise min_support or min_count, set max_length"
 _BYTES_PER_ITEM = 32
 
 
@@ -37,7 +38,7 @@ def frequent_sets(
             longer = np.column_stack([sets[keys // choices], codes[band][keys % choices]])
             found.append((np.sort(longer, axis=1), counts[frequent]))
             size += longer.size
-            job.reserve(size * _BYTES_PER_ITEM, "keeping the frequent sets", ADVICE)
+            job.reserve(size * _BYTES_PER_ITEM, "keeping the frequent sets", _ADVICE)
             if len(keys) and longer.shape[1] != max_length:
                 kept = frequent[places]
                 extend(longer, rows[kept], (np.cumsum(frequent) - 1)[places[kept]], band + 1)

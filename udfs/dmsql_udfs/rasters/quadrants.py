@@ -95,6 +95,7 @@ class _Selection:
         first = np.searchsorted(self.places, positions // 64)
         if area >= 64:
             stop = np.searchsorted(self.places, (positions + area) // 64)
-            return self.before[stop] - self.before[first]
+            counts: Ints = self.before[stop] - self.before[first]
+            return counts
         shifted = self.words[first] >> (positions % 64).astype(np.uint64)
         return np.bitwise_count(shifted & np.uint64(2**area - 1))

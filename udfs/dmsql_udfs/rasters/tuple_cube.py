@@ -19,7 +19,7 @@ class Cube(NamedTuple):
 
     intervals: list[list[Span]]
     """Each band's intervals, with both ends included."""
-    members: list[Ints]
+    members: Sequence[Ints]
     """For each band, the number of its interval in each combination."""
     counts: Ints
 
@@ -40,7 +40,8 @@ def tuple_cube(
         ends = zip([span.low, *own], [*own, span.high + 1], strict=True)
         intervals.append([Span(low, above - 1) for low, above in ends])
     program = labelling(image, edges)
-    labels = counts = np.empty(0, np.int64)
+    labels: Ints = np.empty(0, np.int64)
+    counts = labels
     # Merging a few tiles at a time keeps memory near the size of the cube.
     wave = max(job.threads, 2**23 // min(2**program.label_bits, image.tiles[0].trees.area))
     for first in range(0, len(image.tiles), wave):

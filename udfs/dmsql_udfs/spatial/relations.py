@@ -203,7 +203,7 @@ class Relations:
         return self._each(test, pairs, np.bool_)
 
     def _each(self, measure: Callable[[Array, Array], Array], pairs: Pairs, dtype: type) -> Array:
-        results = np.empty(len(pairs.objects), dtype)
+        results: Array = np.empty(len(pairs.objects), dtype)
         for start in range(0, len(results), _BLOCK):
             self.job.check()
             objects, features = pairs.where(slice(start, start + _BLOCK))
