@@ -11,7 +11,7 @@ from dmsql.engine.inputs import GROUP
 from dmsql.engine.parameters import as_float, shown
 from dmsql.engine.rows import Rows
 from dmsql.engine.sql import folded, identifier
-from dmsql.functions.similarity.query import Query
+from dmsql.functions.similarity.query import Query, unequal_widths
 from dmsql_udfs.errors import InputError
 from dmsql_udfs.runtime.arrays import Ragged
 from dmsql_udfs.runtime.arrow import is_list, is_text, to_arrow
@@ -35,12 +35,12 @@ def from_values(query: Query, features: pa.StructType, by_size: bool) -> dict[st
     """
     if isinstance(query, dict):
         values = in_order(query, features.names)
-    elif len(features) == 1 and is_list(features[0].type) and not is_wrapped(query):
+    elif len(features) == 1 and is_list(features[0].type) and not _is_wrapped(query):
         values = [list(query)]
     else:
         values = list(query)
     if len(values) != len(features):
-        raise InputError(f"the query has {len(values)} values, but a row has {len(features)}")
+        raise InputError(unequal_widths(len(values), len(features)))
     columns = {}
     for field, value in zip(features, values, strict=True):
         try:
@@ -72,7 +72,7 @@ def in_order(named: dict[str, Any], names: Sequence[str]) -> list[Any]:
     return [values[folded(name)] for name in names]
 
 
-def is_wrapped(query: Sequence[Any]) -> bool:
+def _is_wrapped(query: Sequence[Any]) -> bool:
     """Whether the query holds a list for its one feature, rather than being that list."""
     return len(query) == 1 and isinstance(query[0], list)
 

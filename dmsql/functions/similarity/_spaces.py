@@ -13,6 +13,7 @@ from dmsql.engine.rows import Rows
 from dmsql.engine.sql import identifier, literal
 from dmsql.functions.cubes.lookup import hierarchy_of
 from dmsql.functions.similarity.metrics import NUMERIC, Metric
+from dmsql.functions.similarity.query import unequal_widths
 from dmsql_udfs.errors import InputError
 from dmsql_udfs.runtime.arrays import Array, Flags, Floats, Ints, offsets_of, owners_of
 from dmsql_udfs.runtime.arrow import is_list, is_text, to_numpy, to_ragged, validity
@@ -86,7 +87,7 @@ def _numeric_spaces(metric: Metric, inputs: Sequence[Rows]) -> list[tuple[Rows, 
             rows, points = rows.where(directed), points[directed]
         widths += [points.shape[1]] if len(points) else []
         if len(set(widths)) > 1:
-            raise InputError(f"the query has {widths[-1]} values, but a row has {widths[0]}")
+            raise InputError(unequal_widths(widths[-1], widths[0]))
         spaces.append((rows, vectors(points, metric.name, metric.p, rows.offsets)))
     return spaces
 

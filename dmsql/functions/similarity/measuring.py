@@ -11,7 +11,8 @@ from dmsql.engine.result import BatchResult, Result
 from dmsql.engine.shapes import Kernel, annotate, extend, stream
 from dmsql.engine.sql import commas, literal
 from dmsql.functions.similarity.metrics import NUMERIC, Metric, metric_of
-from dmsql.functions.similarity.query import require_one_query
+from dmsql.functions.similarity.query import require_one_query, unequal_widths, unusable_query
+from dmsql_udfs.errors import InputError
 
 if TYPE_CHECKING:
     from dmsql.engine.rows import Answer, Rows
@@ -50,7 +51,6 @@ def _measure(call: Call, metric: Metric, rows: "Rows", sides: Mapping[str, "Rows
     import numpy as np
 
     from dmsql.functions.similarity import _query_rows
-    from dmsql_udfs.errors import InputError
 
     if "query_table" in sides:
         query = _query_rows.from_table(sides["query_table"])
@@ -65,12 +65,6 @@ def _measure(call: Call, metric: Metric, rows: "Rows", sides: Mapping[str, "Rows
     queries = asked.offsets[rows.groups]
     rows = rows.where(compared := queries < asked.offsets[rows.groups + 1])
     return rows.added(distance=space.paired(np.flatnonzero(compared), asking, queries[compared]))
-
-
-def unusable_query(metric: str) -> str:
-    """The refusal of a query that would take no part as a row."""
-    zeros = ", and under metric 'cosine' not only zeros" if metric == "cosine" else ""
-    return f"the query must hold finite values and no NULL{zeros}"
 
 
 def _formula(call: Call, metric: Metric) -> str | None:
@@ -108,7 +102,7 @@ def _from_columns(
 def _from_list(call: Call, column: Column, point: list[float]) -> str:
     vector, count = f"{column}::DOUBLE[]", len(point)
     guard = _unless_typed(call, column, rf"{_NUMBER}\[\d*\]", f"lists of {count} numbers")
-    unequal = call.error(f"the query has {count} values, but a row has {{}}", f"len({vector})")
+    unequal = call.error(unequal_widths(count, "{}"), f"len({vector})")
     # As text, a long list binds quickly.
     asked = f"{literal(f'[{commas(point)}]')}::DOUBLE[]"
     # One NULL element anywhere in a batch makes `list_distance` fail for all of it.

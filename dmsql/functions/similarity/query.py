@@ -45,3 +45,14 @@ def require_one_query(query: object, query_table: Table | None) -> None:
     if (query is None) == (query_table is None):
         got = "neither" if query is None else "both"
         raise InputError(f"give either query or query_table; got {got}")
+
+
+def unusable_query(metric: str) -> str:
+    """The refusal of a query that would take no part as a row."""
+    zeros = ", and under metric 'cosine' not only zeros" if metric == "cosine" else ""
+    return f"the query must hold finite values and no NULL{zeros}"
+
+
+def unequal_widths(query: object, row: object) -> str:
+    """The refusal of a query of the wrong length."""
+    return f"the query has {query} values, but a row has {row}"

@@ -161,6 +161,19 @@ def norm_ceiling(rule: Rule, width: int, distance: float) -> float:
 
 
 @inlined
+def distance_between(rule: Rule, point: Floats, other: Floats) -> float:
+    """The distance, under any metric."""
+    if rule.metric >= FIRST_REFINED:
+        return refined(rule, point, other)
+    if rule.norm != SQUARES:
+        return box_norm(rule.norm, len(point), point, point, other, other)
+    total = 0.0
+    for axis in range(len(point)):
+        total += (point[axis] - other[axis]) * (point[axis] - other[axis])
+    return from_norm(rule.metric, total)
+
+
+@inlined
 def refined(rule: Rule, point: Floats, other: Floats) -> float:
     """The distance, under a metric that the norm only bounds."""
     total = 0.0

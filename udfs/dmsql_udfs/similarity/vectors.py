@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from dmsql_udfs.errors import InputError
-from dmsql_udfs.runtime.arrays import Floats, Ints
+from dmsql_udfs.runtime.arrays import Flags, Floats, Ints
 from dmsql_udfs.runtime.job import Job
 from dmsql_udfs.similarity.lanes import WIDTH, lean, store
 from dmsql_udfs.similarity.norms import (
@@ -14,7 +14,7 @@ from dmsql_udfs.similarity.norms import (
     FIRST_REFINED,
     SQUARES,
     Rule,
-    box_norm,
+    distance_between,
     from_norm,
     leaf_norms,
     refined,
@@ -88,10 +88,24 @@ def vectors(
     return Vectors(rule_of(metric, p), points, whole if offsets is None else offsets)
 
 
+def usable(points: Floats, metric: str) -> Flags:
+    """Which points `vectors` takes."""
+    finite = np.isfinite(points).all(axis=1) & (points.shape[1] > 0)
+    return finite & points.any(axis=1) if metric == "cosine" else finite
+
+
+def cosine_divisors(points: Floats) -> Floats:
+    """Two numbers for each point. Dividing by one and then the other puts it on the unit sphere."""
+    # After the first division, multiples of one vector are equal to the last bit.
+    largest = np.maximum(points.max(axis=1), -points.min(axis=1))
+    scaled = points / largest[:, np.newaxis]
+    return np.column_stack([largest, np.sqrt(np.einsum("ij,ij->i", scaled, scaled))])
+
+
 def _directions(points: Floats) -> Floats:
-    # After this division, multiples of one vector are equal to the last bit.
-    scaled: Floats = points / np.maximum(points.max(axis=1), -points.min(axis=1))[:, np.newaxis]
-    scaled /= np.sqrt(np.einsum("ij,ij->i", scaled, scaled))[:, np.newaxis]
+    divisors = cosine_divisors(points)
+    scaled: Floats = points / divisors[:, :1]
+    scaled /= divisors[:, 1:]
     return scaled
 
 
@@ -120,12 +134,7 @@ def _paired(
     rule: Rule, points: Floats, rows: Ints, others: Floats, other_rows: Ints, distances: Floats
 ) -> None:
     for pair in range(len(rows)):
-        point, other = points[rows[pair]], others[other_rows[pair]]
-        if rule.metric >= FIRST_REFINED:
-            distances[pair] = refined(rule, point, other)
-        else:
-            norm = box_norm(rule.norm, len(point), point, point, other, other)
-            distances[pair] = from_norm(rule.metric, norm)
+        distances[pair] = distance_between(rule, points[rows[pair]], others[other_rows[pair]])
 
 
 @lean
