@@ -16,6 +16,7 @@ FACTS = """
         hash(i * 16 + 8 + {seed}) % 1000 / 7 AS weight
     FROM range({count}) t(i)"""
 COLUMNS = ["region", "state", "city", "day", "tags", "gift"]
+EQUAL_HASHES = "SELECT 'member ' || i % 10 || ' branch' || i // 10 AS x FROM range(100) t(i)"
 
 ROLLING = [
     "count(*) AS count",

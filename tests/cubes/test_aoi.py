@@ -234,3 +234,17 @@ def test_adult_keeps_the_attributes_that_bear_on_each_other(con):
     )
     found = levels(con, "'adult', ['age', 'weight', 'marital', 'sex', 'hours', 'income']")
     assert [name for name in found if found[name] != "ANY"] == ["marital", "sex", "income"]
+
+
+def test_texts_with_equal_hashes_stay_apart(con):
+    con.execute(f"CREATE TABLE t AS SELECT *, 1 AS y FROM ({naive.EQUAL_HASHES})")
+    found = rows(con, "SELECT x, count FROM dmsql.aoi('t', 'x', NULL, 100, 100)")
+    assert_same(found, rows(con, "SELECT x, 1 FROM t"))
+    assert levels(con, "'t', 'x', NULL, 99, 100") == {"x": "ANY"}
+
+
+def test_members_follow_their_collation(con):
+    con.execute("""
+        CREATE TABLE t (x TEXT COLLATE NOCASE, y INT);
+        INSERT INTO t VALUES ('a', 1), ('A', 2), ('b', 1)""")
+    assert rows(con, "SELECT members FROM dmsql.aoi_plan('t', ['x', 'y'], NULL, 2)") == [(2,), (2,)]

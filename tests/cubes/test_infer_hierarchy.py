@@ -1,3 +1,4 @@
+from tests.cubes import naive
 from tests.support import rows
 
 
@@ -47,3 +48,8 @@ def test_superstore(superstore):
     ]
     exactly = inferred(superstore, "'facts', ['city', 'state', 'region'], min_strength := 1")
     assert exactly == [["city"], ["region", "state"]]
+
+
+def test_texts_with_equal_hashes_stay_apart(con):
+    con.execute(f"CREATE TABLE t AS {naive.EQUAL_HASHES}")
+    assert rows(con, "SELECT attribute, members FROM dmsql.infer_hierarchy('t')") == [("x", 100)]

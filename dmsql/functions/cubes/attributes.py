@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from dmsql.engine.names import Column, Table
 from dmsql.engine.sql import INTERNAL
+from dmsql.functions.cubes.cells import member_number
 from dmsql.functions.cubes.lookup import hierarchy_of
 from dmsql_udfs.cubes.rungs import DAY, QUARTER, REMOVED, TOP
 
@@ -69,12 +70,19 @@ class Attribute(NamedTuple):
         value = f"coalesce({self.own('number')}, {self._yyyymmdd(str(DAY))})"
         unread = range(bool(self.lookup), len(self.columns))
         texts = {self.own(f"text{level}"): "NULL::VARCHAR" for level in unread}
-        return self._for_kernel(self.columns, value) | texts
+        # Values with equal hashes count as one, which can only lower the rung to start from.
+        hashes = [f"hash({column})" for column in self.columns]
+        return self._for_kernel(self.columns, hashes, value) | texts
+
+    def member_numbers(self) -> dict[str, str]:
+        """Windows over the groups that `grouping` makes."""
+        levels = range(len(self.columns))
+        return {self.own(f"member{n}"): member_number(self.own(f"key{n}")) for n in levels}
 
     def of_groups(self) -> dict[str, object]:
-        """The columns from which `read` takes the groups that `grouping` makes."""
+        """The columns from which `read` takes the groups, given their `member_numbers`."""
         keys = [Column(self.own(f"key{level}")) for level in range(len(self.columns))]
-        return self._for_kernel(keys, self.own("value"))
+        return self._for_kernel(keys, list(self.member_numbers()), self.own("value"))
 
     def read(self, rows: "Rows") -> "ladders.Attribute":
         """In a kernel: the attribute in some rows."""
@@ -87,7 +95,7 @@ class Attribute(NamedTuple):
         columns = [
             ladders.Column(
                 column.name,
-                numbered(to_numpy(rows.column(self.own(f"hash{level}")))),
+                numbered(to_numpy(rows.column(self.own(f"member{level}")))),
                 rows.column(self.own(f"text{level}")),
             )
             for level, column in enumerate(self.columns)
@@ -102,12 +110,13 @@ class Attribute(NamedTuple):
         hierarchy = self.lookup and hierarchy_of(rows.sides[self.own("lookup")], self.lookup)
         return ladders.Attribute(columns, kind, numbers, present, hierarchy)
 
-    def _for_kernel(self, columns: Sequence[Column], value: str) -> dict[str, object]:
+    def _for_kernel(
+        self, columns: Sequence[Column], members: Sequence[str], value: str
+    ) -> dict[str, object]:
         read: dict[str, object] = {self.own("type"): f"typeof({columns[0]})"}
         read[self.own("value")] = f"({value})::DOUBLE"
         for level, column in enumerate(columns):
-            # Unlike the text, the hash is equal wherever GROUP BY finds the values equal.
-            read[self.own(f"hash{level}")] = f"hash({column})"
+            read[self.own(f"member{level}")] = members[level]
             read[self.own(f"text{level}")] = f"{column}::VARCHAR"
         return read
 

@@ -22,6 +22,14 @@ def base_cells(source: Table | str, dimensions: Dimensions, states: States) -> s
     return f"(SELECT {columns}, {states.starts} FROM {source} GROUP BY {columns})"
 
 
+def member_number(value: object) -> str:
+    """A window that numbers values from 1, equal exactly where GROUP BY finds them equal.
+
+    `hash` won't do: 'member 1 branch2' and the 99 texts like it share 88 hashes.
+    """
+    return f"dense_rank() OVER (ORDER BY {value})"
+
+
 class _Block(NamedTuple):
     """A CTE that holds the cells of some cuboids."""
 

@@ -7,9 +7,10 @@ from dmsql.engine import parameters as p
 from dmsql.engine.call import Call
 from dmsql.engine.inputs import Input
 from dmsql.engine.names import Column, Table
-from dmsql.engine.sql import INTERNAL, commas, folded, identifier
+from dmsql.engine.sql import INTERNAL, aliased, commas, folded, identifier
 from dmsql.functions.cubes.arguments import DIMENSIONS, MEASURES
 from dmsql.functions.cubes.attributes import Attribute
+from dmsql.functions.cubes.cells import member_number
 from dmsql.functions.cubes.lattice import Dimensions
 from dmsql.functions.cubes.lookup import LOOKUP_DOC
 from dmsql.functions.cubes.measures import FACTS, States
@@ -23,7 +24,7 @@ if TYPE_CHECKING:
 _STRATEGIES = ("minimal", "balanced")
 _DEFAULT_THRESHOLD = 8
 _ONE_THRESHOLD = p.integer("threshold", "")
-KEYED, _CELLS = f"{INTERNAL}keyed", f"{INTERNAL}cells"
+KEYED, _CELLS, _CLASS = f"{INTERNAL}keyed", f"{INTERNAL}cells", f"{INTERNAL}class"
 
 
 def _as_tables(value: Any) -> dict[str, Table]:
@@ -116,10 +117,7 @@ class Induction(NamedTuple):
     @property
     def cells(self) -> Input:
         """The input of `run`."""
-        columns: dict[str, object] = {
-            "weight": FACTS,
-            "class": f"hash({commas([0, *self.classes])})",
-        }
+        columns: dict[str, object] = {"weight": FACTS, "class": _CLASS}
         for attribute in self.attributes:
             columns |= {attribute.own("rung"): attribute.own("rung"), **attribute.of_groups()}
         return Input(_CELLS, columns, ordered=False)
@@ -128,10 +126,14 @@ class Induction(NamedTuple):
         """The CTEs that make the cells, with these states."""
         groups = commas(self.keys)
         kept = "MATERIALIZED" if keep_facts else "NOT MATERIALIZED"
+        numbers = {_CLASS: member_number(*self.classes) if self.classes else "1"}
+        for attribute in self.attributes:
+            numbers |= attribute.member_numbers()
         return f"""
             {start_ctes(call, source, self.attributes)},
             {KEYED} AS {kept} {keyed_facts(source, self.attributes)},
             {_CELLS} AS (
+                SELECT *, {aliased(numbers)}
                 FROM (SELECT {groups}, {states.starts} FROM {KEYED} GROUP BY {groups}), {RUNGS})"""
 
     def run(self, rows: "Rows") -> "list[Outcome]":

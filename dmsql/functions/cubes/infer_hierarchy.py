@@ -11,6 +11,7 @@ from dmsql.engine.names import Features, Table
 from dmsql.engine.result import Result
 from dmsql.engine.shapes import reduce
 from dmsql.engine.sql import INTERNAL
+from dmsql.functions.cubes.cells import member_number
 from dmsql.functions.cubes.examples import SALES
 
 if TYPE_CHECKING:
@@ -57,11 +58,11 @@ def infer_hierarchy(call: Call, source: Table, columns: Features, min_strength: 
         import numpy as np
 
         from dmsql_udfs.cubes.dependencies import find_hierarchies
-        from dmsql_udfs.cubes.members import count_of, numbered
+        from dmsql_udfs.cubes.members import count_of
         from dmsql_udfs.runtime.arrow import nan_as_null, to_numpy
 
-        hashes = rows.column("hashes")
-        members = rows.job.map(lambda column: numbered(to_numpy(column)), hashes.flatten())
+        table = rows.column("members")
+        members = [to_numpy(column) - 1 for column in table.flatten()]
         weights = rows.numbers("facts")
         chains = find_hierarchies(members, weights, min_strength, rows.job) if len(rows) else []
         places = [(n, k) for n, chain in enumerate(chains, 1) for k in range(1, len(chain) + 1)]
@@ -69,12 +70,12 @@ def infer_hierarchy(call: Call, source: Table, columns: Features, min_strength: 
         return rows.produced(
             hierarchy=np.array([number for number, _ in places], np.int64),
             level=np.array([level for _, level in places], np.int64),
-            attribute=[hashes.type.names[link.column] for link in links],
+            attribute=[table.type.names[link.column] for link in links],
             members=np.array([count_of(members[link.column]) for link in links], np.int64),
             strength=nan_as_null(np.array([link.strength or np.nan for link in links], float)),
         )
 
-    # Hashes give every type one form, and are equal wherever GROUP BY finds the values equal.
-    hashed = f"(SELECT hash({columns.star}), count(*) AS {_FACTS} FROM {source} GROUP BY ALL)"
-    rows = Input(hashed, {"hashes": columns, "facts": _FACTS}, ordered=False)
+    cells = f"(SELECT {columns.star}, count(*) AS {_FACTS} FROM {source} GROUP BY ALL)"
+    ranked = f"(SELECT {member_number(columns.star)}, {_FACTS} FROM {cells})"
+    rows = Input(ranked, {"members": columns, "facts": _FACTS}, ordered=False)
     return reduce(call, rows, kernel, _LEVELS)
