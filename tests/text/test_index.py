@@ -167,7 +167,9 @@ def test_within_compares_ids_by_value(con):
 def test_signatures_miss_nothing_and_drop_false_matches():
     documents = random_documents(6, 1000, vocabulary=3000, longest=20)
     tokens = Analyser().analyse(pa.array(joined(documents)), Job())
-    file = read_signatures(Reader(Segment(packed(stored_signatures(tokens), {})), Job()), 1000)
+    file = read_signatures(
+        Reader(Segment(packed(stored_signatures(tokens), {}, Job())), Job()), 1000
+    )
     false = 0
     for term, word in list(enumerate(tokens.lexicon.terms.to_pylist()))[::10]:
         true = set(np.flatnonzero(tokens.terms == term) // 32)

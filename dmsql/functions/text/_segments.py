@@ -1,5 +1,6 @@
 """Between the rows of a query and the segments of a text index."""
 
+import hashlib
 import threading
 from collections import defaultdict
 from collections.abc import Mapping
@@ -64,12 +65,15 @@ class SegmentAssembler:
         self._missing = dict(zip(numbers, sizes, strict=True))
         self._pieces: dict[int, dict[int, Changes]] = defaultdict(dict)
         self._lock = threading.Lock()
+        self._threads = sides["sizes"].job.threads
 
     def take(self, rows: Rows) -> Answer:
         """NULL for each row, except one for each segment that this batch completes."""
         numbers, places = to_numpy(rows.column("segment")), to_numpy(rows.column("place"))
         batch = [rows.column(name) for name in Changes._fields]
         firsts = [0, *(np.flatnonzero(np.diff(numbers)) + 1).tolist()]
+        # Few batches complete a segment, so those that do may use every thread.
+        rows.job.threads = self._threads
         built: list[bytes] = []
         indices, entries = np.full((2, len(rows)), -1)
         for first, stop in zip(firsts, [*firsts[1:], len(rows)], strict=True):
@@ -77,7 +81,9 @@ class SegmentAssembler:
             if changes := self._completed(int(numbers[first]), int(places[first]), piece):
                 indices[first], entries[first] = len(built), len(changes.ids)
                 built.append(self._builder.segment(changes, rows.job))
-        return rows.added(data=take(to_arrow([*built, b""]), indices), entries=entries)
+        hashes = to_arrow([hashlib.sha256(content).hexdigest() for content in built])
+        data = take(to_arrow([*built, b""]), indices)
+        return rows.added(hash=take(hashes, indices), data=data, entries=entries)
 
     def _completed(self, segment: int, place: int, piece: Changes) -> Changes | None:
         with self._lock:

@@ -20,11 +20,13 @@ if TYPE_CHECKING:
 
 INDEX = Format("text_index", 1, columns=("hash", "data", "id"))
 SEGMENT_BYTES = 1 << 24
-"""How much text goes into one segment, and so into memory at a time."""
+"""The most text that goes into one segment, and so into a thread's memory at a time."""
 
 _ROW_BYTES = 32
-_SEGMENTS = BatchResult(data="BLOB", entries="BIGINT")
+_MEMORY_SHARE = "TRY(parse_formatted_bytes(current_setting('memory_limit')))::BIGINT // 64 + 1"
+_SEGMENTS = BatchResult(hash="VARCHAR", data="BLOB", entries="BIGINT")
 _CATALOGUE = Result(name="VARCHAR", fingerprint="UBIGINT")
+_FINGERPRINTS = BatchResult(fingerprint="UBIGINT")
 _PRESENT = f"{INTERNAL}present"
 _CHANGES = f"{INTERNAL}changes"
 
@@ -90,7 +92,7 @@ def text_index(
         changes, ids = _differences(call, refresh), _PRESENT
         sides["earlier"] = INDEX.segments(call, refresh)
     # The SVD needs every document at once.
-    segment = "0" if kind == "lsi" else f"(place - 1) // {SEGMENT_BYTES}"
+    segment = "0" if kind == "lsi" else f"(place - 1) // least({SEGMENT_BYTES}, {_MEMORY_SHARE})"
     sizes = f"(SELECT {segment} AS segment, count(*) AS size FROM {_CHANGES} GROUP BY ALL)"
     expected = {"segment": "segment", "size": "size", "checked": _are_distinct(call, id, ids)}
     sides["sizes"] = Input(sizes, expected, ordered=False)
@@ -100,12 +102,11 @@ def text_index(
         "ids": "name",
         # A second part makes the key a BLOB for every type of id.
         "sort_keys": "create_sort_key(id, 'ASC NULLS LAST', '', 'ASC NULLS LAST')",
-        "fingerprints": "md5_number_lower(text)",
         "texts": "text",
     }
     select = {name: answer(name) for name in _SEGMENTS.columns}
     segments = stream_new(call, Input(_CHANGES, columns), start, _SEGMENTS, select, sides=sides)
-    return INDEX.sealed_segments(f"""
+    return INDEX.sealed(f"""
         WITH {ctes} {_CHANGES} AS MATERIALIZED (
             SELECT *, (sum(coalesce(strlen(text), 0) + {_ROW_BYTES})
                 OVER (ROWS UNBOUNDED PRECEDING))::BIGINT AS place
@@ -127,10 +128,20 @@ def _differences(call: Call, index: Table) -> str:
 
         return catalogue(rows)
 
+    def fingerprint(rows: "Rows") -> "Answer":
+        from dmsql_udfs.text.fingerprints import fingerprints_of
+
+        return rows.added(fingerprint=fingerprints_of(rows.column("text")))
+
     indexed = reduce(call, INDEX.segments(call, index), kernel, _CATALOGUE)
+    texts = Input(_PRESENT, {"text": "text"})
+    select = {"name": "name", "fingerprint_now": answer("fingerprint")}
+    present = stream_new(call, texts, lambda sides: fingerprint, _FINGERPRINTS, select)
+    # The texts join last, so that those which haven't changed stay out of the hash tables.
     return f"""(
-        SELECT id, text, name FROM {_PRESENT} FULL JOIN ({indexed}) USING (name)
-        WHERE md5_number_lower(text) IS DISTINCT FROM fingerprint)"""
+        SELECT id, text, name FROM {_PRESENT} RIGHT JOIN (
+            SELECT name FROM ({present}) FULL JOIN ({indexed}) USING (name)
+            WHERE fingerprint_now IS DISTINCT FROM fingerprint) USING (name))"""
 
 
 def _are_distinct(call: Call, id: Column, documents: str) -> str:

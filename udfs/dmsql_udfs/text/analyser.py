@@ -4,26 +4,26 @@ It splits text into words, folds them, drops stop words and stems the rest with 
 (Porter, "Snowball: A language for stemming algorithms", 2001). Stop words keep their positions.
 """
 
+import itertools
+import threading
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 import Stemmer
 
-from dmsql_udfs.runtime.arrays import Array, Ints, offsets_of
-from dmsql_udfs.runtime.arrow import to_arrow, to_bytes, to_numpy
-from dmsql_udfs.runtime.codes import encode
-from dmsql_udfs.runtime.compiled import kernel
-from dmsql_udfs.runtime.grouping import counting_order
+from dmsql_udfs.runtime.arrays import Array, Ints
+from dmsql_udfs.runtime.arrow import to_arrow, to_bytes
 from dmsql_udfs.runtime.job import Job
+from dmsql_udfs.runtime.lean import lean
+from dmsql_udfs.runtime.strings import PADDING, StringTable, byte_order, number_blocks
 from dmsql_udfs.text.folding import fold
-from dmsql_udfs.text.splitting import distinct_words, split
+from dmsql_udfs.text.splitting import split
 from dmsql_udfs.text.stop_words import STOP_WORDS
 from dmsql_udfs.text.vocabulary import TermCounts, Vocabulary, count_terms
 
-_BLOCK_BYTES = 1 << 21
+_BLOCK_BYTES = 1 << 20
 _REMEMBERED_WORDS = 1 << 20
 
 
@@ -72,21 +72,15 @@ class Word(NamedTuple):
     """Empty for a stop word."""
 
 
-class _Block(NamedTuple):
-    lines: bytes
-    numbers: Ints
-    positions: Ints
-    offsets: Ints
-
-
 class Analyser:
     """Keep one for a whole call: it stems each distinct word once. Threads may share it."""
 
     def __init__(self, language: str = "english", stop_words: Sequence[str] | None = None) -> None:
         self._language = language
         listed = STOP_WORDS.get(language, "") if stop_words is None else " ".join(stop_words)
-        self._dropped = dict.fromkeys(["", *fold(listed).split()], "")
-        self._terms = dict(self._dropped)
+        self._dropped = {"", *fold(listed).split()}
+        self._lock = threading.Lock()
+        self._forget()
 
     def analyse(self, texts: pa.Array, job: Job, *, singles: bool = False) -> Tokens:
         """The tokens of a text column, in which NULL has none.
@@ -98,72 +92,89 @@ class Analyser:
         content.flags.writeable = False
         job.reserve(4 * int(bounds[-1] - bounds[0]), "reading the text as words")
 
-        def scan(first: int, stop: int) -> _Block:
-            spans = split(content, bounds[first : stop + 1], singles)
-            numbers, lines = distinct_words(content, spans)
-            return _Block(lines, numbers, spans.positions, spans.offsets)
+        cuts = np.searchsorted(bounds, np.arange(bounds[0], bounds[-1], _BLOCK_BYTES)).tolist()
+        runs = list(itertools.pairwise(sorted({0, *cuts, len(texts)}))) or [(0, 0)]
+        places = {}
 
-        blocks = job.group_blocks(scan, bounds - bounds[0], _BLOCK_BYTES) or [scan(0, 0)]
-        lexicon, word_numbers = self._lexicon([block.lines for block in blocks], job)
-        room = sum(len(block.numbers) for block in blocks)
-        words, positions = np.empty((2, room), np.int32)
+        def scan(table: StringTable, run: tuple[int, int]) -> Ints:
+            spans = split(content, bounds[run[0] : run[1] + 1], singles)
+            places[run] = spans.positions, spans.offsets
+            return table.add_spans(spans.content, spans.starts, spans.ends)
+
+        spellings, blocks = number_blocks(scan, runs, job)
+        lexicon, numbers = self._lexicon(spellings.strings())
+        words, positions = np.empty((2, sum(map(len, blocks))), np.int32)
         offsets = np.zeros(len(texts) + 1, np.int64)
-        document = 0
-        for block, numbers in zip(blocks, word_numbers, strict=True):
-            _append_kept(*block[1:], numbers, words, positions, offsets[document:])
-            document += len(block.offsets) - 1
+        for run, block in zip(runs, blocks, strict=True):
+            _append_kept(block, *places.pop(run), numbers, words, positions, offsets[run[0] :])
         return Tokens(lexicon, words[: offsets[-1]], positions[: offsets[-1]], offsets)
 
     def read(self, text: str, *, singles: bool = False) -> list[Word]:
         """Every word of one text, stop words included."""
         content = np.frombuffer(text.encode(), np.uint8)
-        spans = split(content, np.array([0, len(content)]), singles)
-        numbers, lines = distinct_words(content, spans)
-        folded = fold(lines.decode()).split("\n")
-        terms = self._terms_of(folded)
-        places = (array.tolist() for array in (*spans[:3], numbers))
+        spans, table = split(content, np.array([0, len(content)]), singles), StringTable()
+        numbers = table.add_spans(spans.content, spans.starts, spans.ends)
+        folded = _folded(table.strings())
+        terms = self.terms_of(folded)
+        places = (array.tolist() for array in (spans.starts, spans.ends, spans.positions, numbers))
         return [
             Word(start, end, position, folded[number], terms[number])
             for start, end, position, number in zip(*places, strict=True)
         ]
 
-    def _lexicon(self, block_lines: list[bytes], job: Job) -> tuple[Lexicon, list[Ints]]:
-        """The lexicon, and for each block the number of each of its words, or -1 to drop it."""
-        lines = b"".join(block_lines)
-        spellings = pc.dictionary_encode(_from_lines(lines))
-        folded = fold("\n".join([*spellings.dictionary.to_pylist(), ""]))
-        terms = _from_lines("\n".join(self._terms_of(folded.split("\n"))).encode())
-        terms = to_arrow(terms, to_numpy(pc.binary_length(terms)) > 0)
-        (codes,), examples = encode([terms], job)
-        order, _ = counting_order(codes, len(examples))
-        numbers = np.full(len(codes), -1, np.int32)
-        numbers[order] = np.arange(len(order))
-        words = _from_lines(folded.encode()).take(to_arrow(order))
-        lexicon = Lexicon(terms.take(to_arrow(examples)), words, codes[order])
-        starts = offsets_of([each.count(b"\n") for each in block_lines[:-1]])
-        return lexicon, np.split(numbers[to_numpy(spellings.indices)], starts[1:])
+    def terms_of(self, words: list[str]) -> list[str]:
+        """The term of each folded word, which is empty for a stop word."""
+        dropped = self._dropped
+        kept = ["" if word in dropped else word for word in words]
+        if self._language == "none":
+            return kept
+        return list(Stemmer.Stemmer(self._language, 0).stemWords(kept))
 
-    def _terms_of(self, words: list[str]) -> list[str]:
-        if len(self._terms) > _REMEMBERED_WORDS:
-            self._terms = dict(self._dropped)
-        known = self._terms
-        new = stems = [word for word in words if word not in known]
-        if self._language != "none":
-            stems = Stemmer.Stemmer(self._language, 0).stemWords(new)
-        known.update(zip(new, stems, strict=True))
-        return [known[word] for word in words]
+    def _forget(self) -> None:
+        self._spellings, self._forms = StringTable(), StringTable()
+        self._forms.add(to_arrow([""]))
+        # For each spelling, the numbers in `_forms` of its folded word and of its term.
+        self._readings: Ints = np.empty((2, 0), np.int32)
+
+    def _lexicon(self, spellings: pa.Array) -> tuple[Lexicon, Ints]:
+        """The lexicon, and the word number of each spelling, or -1 to drop it."""
+        with self._lock:
+            words, terms = self._readings_of(spellings)
+            kept = np.flatnonzero(terms)
+            distinct, word_terms = np.unique(terms[kept], return_inverse=True)
+            names, forms = self._forms.strings(distinct), self._forms.strings(words[kept])
+        by_name = byte_order(names)
+        ranks = np.empty(len(by_name), np.int64)
+        ranks[by_name] = np.arange(len(by_name))
+        keys = np.sort(ranks[word_terms] << 32 | np.arange(len(kept)))
+        order, numbers = keys.astype(np.int32), np.full(len(spellings), -1, np.int32)
+        numbers[kept[order]] = np.arange(len(order))
+        names, forms = names.take(to_arrow(by_name)), forms.take(to_arrow(order))
+        return Lexicon(names, forms, (keys >> 32).astype(np.int32)), numbers
+
+    def _readings_of(self, spellings: pa.Array) -> Ints:
+        if len(self._spellings) > _REMEMBERED_WORDS:
+            self._forget()
+        known, numbers = len(self._spellings), self._spellings.add(spellings)
+        if len(self._spellings) > known:
+            folded = _folded(self._spellings.strings(np.arange(known, len(self._spellings))))
+            new = [self._number_forms(each) for each in (folded, self.terms_of(folded))]
+            self._readings = np.concatenate([self._readings, new], axis=1)
+        return self._readings.take(numbers, axis=1)
+
+    def _number_forms(self, forms: list[str]) -> Ints:
+        content = np.frombuffer(bytearray("\n".join([*forms, " " * PADDING]).encode()), np.uint8)
+        ends = np.flatnonzero(content == ord("\n"))
+        return self._forms.add_spans(content, np.append(0, ends[:-1] + 1), ends)
 
 
-def _from_lines(lines: bytes) -> pa.Array:
-    """Each line that ends in a line break, without it."""
-    breaks = np.flatnonzero(np.frombuffer(lines, np.uint8) == ord("\n"))
-    offsets = np.zeros(len(breaks) + 1, np.int64)
-    offsets[1:] = breaks - np.arange(len(breaks))
-    buffers = [None, pa.py_buffer(offsets), pa.py_buffer(lines.replace(b"\n", b""))]
-    return pa.Array.from_buffers(pa.large_string(), len(breaks), buffers)
+def _folded(spellings: pa.Array) -> list[str]:
+    content, bounds = to_bytes(spellings)
+    lines = np.insert(content[: bounds[-1]], bounds[1:], ord("\n"))
+    return fold(lines.tobytes().decode()).split("\n")[:-1]
 
 
-@kernel
+@lean
 def _append_kept(
     block_words: Ints,
     block_positions: Ints,

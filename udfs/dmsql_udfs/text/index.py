@@ -19,7 +19,14 @@ from dmsql_udfs.runtime.arrow import to_numpy, validity
 from dmsql_udfs.runtime.job import Job
 from dmsql_udfs.runtime.segment import Segment, require
 from dmsql_udfs.text.analyser import Analyser
-from dmsql_udfs.text.inverted import read_occurrences, read_postings, stored_inverted
+from dmsql_udfs.text.fingerprints import fingerprints_of
+from dmsql_udfs.text.inverted import (
+    read_lexicon,
+    read_occurrences,
+    read_postings,
+    stored_inverted,
+    stored_lexicon,
+)
 from dmsql_udfs.text.lsi import Space, fit_space, read_matrix, read_space, stored_space
 from dmsql_udfs.text.packing import Reader, Stored, packed
 from dmsql_udfs.text.searchers import (
@@ -55,7 +62,6 @@ class Changes(NamedTuple):
     """As text."""
     sort_keys: pa.Array
     """Bytes that sort as the ids do in their own type."""
-    fingerprints: pa.Array
     texts: pa.Array
     """NULL marks a deleted document."""
 
@@ -73,6 +79,9 @@ class Index:
             raise InputError("the index mixes builds with different settings; build it again")
         if len(set(self._generations)) <= self.generation:
             raise InputError("the index lacks the rows of an earlier refresh; build it again")
+        for reader in self._readers:
+            if reader.segment.meta.get("stemmer") != Stemmer.version():
+                self._check_stems(reader)
 
     def catalogue(self) -> tuple[pa.Array, Array, Flags]:
         """Each entry's id and fingerprint, and whether it is a document that counts."""
@@ -113,6 +122,20 @@ class Index:
         pairs = list(zip(self._readers, postings, strict=True)) if positions else []
         occurrences = job.map(lambda pair: read_occurrences(*pair), pairs)
         return ids, TermSearcher(postings, occurrences, documents, model or "bm25", job)
+
+    def _check_stems(self, reader: Reader) -> None:
+        """Snowball's rules change now and then, after which queries would miss some words."""
+        if "words" not in reader.segment.arrays:
+            return
+        lexicon = read_lexicon(reader)
+        words, terms = lexicon.words.to_pylist(), lexicon.terms.to_pylist()
+        stems = self.settings.analyser().terms_of(words)
+        for word, stem, term in zip(words, stems, lexicon.word_terms.tolist(), strict=True):
+            if stem != terms[term]:
+                raise InputError(
+                    f"the index has {word!r} under {terms[term]!r}, which the installed "
+                    f"PyStemmer {Stemmer.version()} stems to {stem!r}; build it again"
+                )
 
     def _sizes(self) -> list[int]:
         return [len(reader.segment.array("present", np.uint8)) for reader in self._readers]
@@ -155,15 +178,15 @@ class Builder:
 
     def segment(self, changes: Changes, job: Job) -> bytes:
         """One segment. The first generation of an LSI index must come as a single one."""
-        present = validity(changes.texts)
         columns = {
             "ids": changes.ids,
             "sort_keys": changes.sort_keys,
-            "fingerprints": to_numpy(changes.fingerprints) * present,
-            "present": present.astype(np.uint8),
+            "fingerprints": fingerprints_of(changes.texts),
+            "present": validity(changes.texts).astype(np.uint8),
             **self._contents(changes.texts, job),
         }
-        content = packed(columns, {**self._settings._asdict(), "generation": self._generation})
+        origin = {"generation": self._generation, "stemmer": Stemmer.version()}
+        content = packed(columns, self._settings._asdict() | origin, job)
         if len(content) > _LARGEST_SEGMENT:
             raise InputError("a segment would pass 2 GiB; lower components, or index fewer rows")
         return content
@@ -176,7 +199,11 @@ class Builder:
             return stored_signatures(tokens)
         space = self._space or fit_space(texts, self._analyser, self._settings.components, job)
         vectors = {"vectors": space.vectors(tokens, job).astype(np.float32)}
-        return vectors if self._space else vectors | stored_space(space)
+        return (
+            vectors
+            if self._space
+            else vectors | stored_lexicon(tokens.lexicon) | stored_space(space)
+        )
 
 
 def _generation(segment: Segment) -> int:

@@ -66,9 +66,8 @@ def fit_space(texts: pa.Array, analyser: Analyser, components: int, job: Job) ->
 
 
 def stored_space(space: Space) -> Stored:
-    """What a segment keeps of a space."""
-    loadings = space.loadings.astype(np.float32)
-    return {"terms": space.vocabulary.terms, "idf": space.idf, "loadings": loadings}
+    """What a segment keeps of a space, beside the lexicon of its terms."""
+    return {"idf": space.idf, "loadings": space.loadings.astype(np.float32)}
 
 
 def read_space(reader: Reader) -> Space:

@@ -22,19 +22,10 @@ Stored: TypeAlias = dict[str, Any]
 _INT32_LIMIT = 2**31
 
 
-def packed(columns: Stored, meta: Mapping[str, Any]) -> bytes:
+def packed(columns: Stored, meta: Mapping[str, Any], job: Job) -> bytes:
     """One segment."""
-    arrays: dict[str, Array] = {}
-    for name, values in columns.items():
-        if isinstance(values, pa.Array):
-            content, bounds = to_bytes(values)
-            arrays |= _compressed(name, content[np.newaxis, bounds[0] : bounds[-1]])
-            arrays |= _compressed(f"{name}.lengths", _planes(np.diff(bounds)))
-        elif values.dtype.kind == "i":
-            arrays |= _compressed(name, _planes(values))
-        else:
-            arrays[name] = values
-    return pack(arrays, meta)
+    parts = job.map(lambda column: _arrays_of(*column), list(columns.items()))
+    return pack({name: array for part in parts for name, array in part.items()}, meta)
 
 
 class Reader:
@@ -106,6 +97,14 @@ class Reader:
             content = b""
         require(len(content) == size, name)
         return np.frombuffer(content, np.uint8).reshape(shape)
+
+
+def _arrays_of(name: str, values: Any) -> dict[str, Array]:
+    if isinstance(values, pa.Array):
+        content, bounds = to_bytes(values)
+        lengths = _compressed(f"{name}.lengths", _planes(np.diff(bounds)))
+        return _compressed(name, content[np.newaxis, bounds[0] : bounds[-1]]) | lengths
+    return _compressed(name, _planes(values)) if values.dtype.kind == "i" else {name: values}
 
 
 def _planes(values: Ints) -> Array:

@@ -11,7 +11,9 @@ from typing import NamedTuple
 import numpy as np
 
 from dmsql_udfs.runtime.arrays import Array, Ints
-from dmsql_udfs.runtime.compiled import kernel
+from dmsql_udfs.runtime.compiled import trailing_zeros
+from dmsql_udfs.runtime.lean import inlined, lean
+from dmsql_udfs.runtime.strings import PADDING, word_at
 
 COLUMN_BREAK = 0x1E
 """The character between two columns of one document."""
@@ -19,6 +21,8 @@ COLUMN_GAP = 100
 """The positions that a column break skips, so that no phrase spans it."""
 
 _LONGEST_WORD = 255
+_APOSTROPHE = 0x01
+_EACH_BYTE = 0x0101010101010101
 _OTHER, _LETTER, _MARK, _UNSPACED = range(4)
 _KIND_OF_CATEGORY = {
     **dict.fromkeys(["Lu", "Ll", "Lt", "Lm", "Lo", "Nd", "Nl"], _LETTER),
@@ -40,6 +44,8 @@ _UNSPACED_BLOCKS = [
 class Spans(NamedTuple):
     """The words of several documents. Document `d` has words `offsets[d]` to `offsets[d + 1]`."""
 
+    content: Array
+    """The documents' bytes, with ASCII letters in lower case, as `StringTable` takes them."""
     starts: Ints
     ends: Ints
     positions: Ints
@@ -51,23 +57,14 @@ def split(content: Array, bounds: Ints, singles: bool) -> Spans:
     """Split the documents between `bounds`. `singles` adds each unspaced character by itself."""
     text = content[bounds[0] : bounds[-1]]
     kinds = _kinds(0x80 if text.max(initial=0) < 0x80 else 0x110000)
+    simple = np.zeros(len(text) + PADDING, np.uint8)
+    _simplify(text, simple)
     starts, ends = np.empty((2, len(text)), np.int64)
     positions = np.empty(len(text), np.int32)
     offsets = np.zeros(len(bounds), np.int64)
-    _split(content, bounds.copy(), kinds, singles, starts, ends, positions, offsets)
+    _split(simple, bounds - bounds[0], kinds, singles, starts, ends, positions, offsets)
     count = offsets[-1]
-    return Spans(starts[:count], ends[:count], positions[:count], offsets)
-
-
-def distinct_words(content: Array, spans: Spans) -> tuple[Ints, bytes]:
-    """Each span's word number, and those words as lines, with ASCII letters in lower case."""
-    count = len(spans.starts)
-    numbers = np.empty(count, np.int32)
-    slots = np.zeros(1 << (count + count // 4).bit_length(), np.int32)
-    lines = np.empty(int(spans.ends.sum() - spans.starts.sum()) + count, np.uint8)
-    line_starts = np.zeros(count + 1, np.int64)
-    size = _intern(content, spans.starts, spans.ends, slots, numbers, lines, line_starts)
-    return numbers, lines[:size].tobytes()
+    return Spans(simple, starts[:count], ends[:count], positions[:count].copy(), offsets)
 
 
 @cache
@@ -87,10 +84,31 @@ def _kinds(size: int) -> Array:
     return kinds
 
 
-@kernel(inline="always")
+@lean
+def _simplify(text: Array, simple: Array) -> None:
+    """Put ASCII in lower case, and turn what only parts words into zeros.
+
+    Of the ASCII that is left, only letters and digits have the bit 0x20.
+    """
+    for at in range(len(text)):
+        byte = text[at]
+        is_letter = np.uint8((byte | 0x20) - ord("a")) < 26
+        is_kept = (byte >= 0x80) | (np.uint8(byte - ord("0")) < 10) | (byte == COLUMN_BREAK)
+        other = byte if is_kept else _APOSTROPHE * (byte == ord("'"))
+        simple[at] = byte | 0x20 if is_letter else other
+
+
+@inlined
+def _plain_letters(content: Array, at: int) -> int:
+    """How many of the next eight bytes are a run of ASCII letters and digits."""
+    word = word_at(content, at)
+    return trailing_zeros(np.uint64((word >> 7 | ~word >> 5) & _EACH_BYTE)) >> 3
+
+
+@inlined
 def _character(content: Array, at: int) -> tuple[int, int]:
     """The code point at a byte of valid UTF-8, and its width."""
-    point, width = np.int64(content[at]), 1
+    point, width = np.int64(content[np.uint64(at)]), 1
     if point >= 0x80:
         width = 2 if point < 0xE0 else 3 if point < 0xF0 else 4
         point &= 0x7F >> width
@@ -99,7 +117,7 @@ def _character(content: Array, at: int) -> tuple[int, int]:
     return point, width  # type: ignore[return-value]
 
 
-@kernel
+@lean
 def _split(
     content: Array,
     bounds: Ints,
@@ -117,22 +135,31 @@ def _split(
         word_end = apostrophe_end = unspaced_start = unspaced_end = -1
         run_length = 0
         while at < stop:
-            start = at
+            blanks = trailing_zeros(np.uint64(word_at(content, at))) >> 3
+            start = at = at + blanks
+            if blanks == 8 or at >= stop:
+                continue
             point, width = _character(content, at)
             kind = kinds[point]
             at += width
-            if kind in (_OTHER, _MARK):
+            if kind != _LETTER and kind != _UNSPACED:
                 if point == COLUMN_BREAK:
                     position += COLUMN_GAP
-                elif start == word_end and point in (0x27, 0x2019, 0x02BC):
+                elif start == word_end and point in (_APOSTROPHE, 0x2019, 0x02BC):
                     apostrophe_end = at
                 continue
-            while at < stop and at - start < _LONGEST_WORD:
+            limit = min(stop, start + _LONGEST_WORD)
+            while at < limit:
+                if kind == _LETTER:
+                    letters = _plain_letters(content, at)
+                    at = min(at + letters, limit)
+                    if letters == 8 or at == limit:
+                        continue
                 following, width = _character(content, at)
                 if kinds[following] != _MARK and not kinds[following] == kind == _LETTER:
                     break
                 at += width
-            if start == apostrophe_end and at == start + 1 and point | 0x20 == ord("s"):
+            if start == apostrophe_end and at == start + 1 and point == ord("s"):
                 continue  # the possessive of "owl's"
             position += 1
             word_end = at
@@ -149,44 +176,3 @@ def _split(
             starts[count], ends[count], positions[count] = start, at, position
             count += 1
         offsets[document + 1] = count
-
-
-@kernel
-def _intern(
-    content: Array,
-    starts: Ints,
-    ends: Ints,
-    slots: Ints,
-    numbers: Ints,
-    lines: Array,
-    line_starts: Ints,
-) -> int:
-    """Look each word up in an open hash table, whose slots hold word numbers from 1."""
-    mask = len(slots) - 1
-    known = size = 0
-    for token in range(len(starts)):
-        start, length = starts[token], ends[token] - starts[token]
-        code = 0
-        for index in range(length):
-            byte = content[np.uint64(start + index)]
-            lowered = byte | 0x20 * (byte < 0x80)  # an ASCII digit has this bit already
-            lines[np.uint64(size + index)] = lowered
-            code = (code + lowered) * 0x2545F4914F6CDD1D
-        lines[size + length] = ord("\n")
-        slot = (code >> 32) & mask
-        while slots[slot]:
-            other = line_starts[slots[slot] - 1]
-            same = 0
-            while (
-                same <= length and lines[np.uint64(other + same)] == lines[np.uint64(size + same)]
-            ):
-                same += 1
-            if same > length:
-                break
-            slot = (slot + 1) & mask
-        if not slots[slot]:
-            known += 1
-            size += length + 1
-            slots[slot], line_starts[known] = known, size
-        numbers[token] = slots[slot] - 1
-    return size
