@@ -1,0 +1,258 @@
+"""The best split of a tree's node, by its evidence less the cost of describing it.
+
+Both are in nats. The evidence is the rise in log-likelihood: the information gain times the rows
+or, in a regression, (rows - 2) / 2 times the logarithm of the ratio of squared errors. Numbers are
+scanned in lists that were sorted once (Shafer, Agrawal and Mehta, "SPRINT", VLDB 1996), and
+categories in the order of a class's share or of their means (Breiman, Friedman, Olshen and Stone,
+"Classification and Regression Trees", 1984).
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from dmsql_udfs.runtime.arrays import Array, Floats, Ints
+from dmsql_udfs.runtime.compiled import kernel
+from dmsql_udfs.runtime.lean import inlined
+from dmsql_udfs.text.vocabulary import TermCounts
+
+ROW_BITS = 0xFFFFFFFF
+MISSING_RANK = 2**31 - 1
+NODE_COST = 1.0
+"""For saying that a node has children."""
+
+_CLASSES_TO_ORDER_BY = 4
+_ROUNDING = 1e-9
+
+inner = kernel(_nrt=False, no_cpython_wrapper=True, no_cfunc_wrapper=True)
+"""For a lean function that only kernels call, and that is too large to inline."""
+
+
+class Data(NamedTuple):
+    """All groups' rows. A node owns one stretch of every list."""
+
+    lists: Ints
+    """For each numeric feature `rank << 32 | row`, ascending in a node; then the rows alone."""
+    numbers: Floats
+    held: TermCounts
+    item_starts: Ints
+    item_features: Ints
+    slots: Ints
+    """Each row's class, or 0 in a regression."""
+    amounts: Floats
+    """What a row adds to its slot: 1, or its target less its node's mean."""
+    targets: Floats
+    x_log_x: Floats
+    first_bag: int
+    is_regression: bool
+    min_leaf: int
+
+
+class Tallies(NamedTuple):
+    """By item, for the open node of the item's group. Counts and sums are 0 between nodes."""
+
+    counts: Ints
+    sums: Floats
+    shares: Floats
+    seen: Ints
+    """The items that the node has, each feature's where that feature's items start."""
+
+
+class Scratch(NamedTuple):
+    """One thread's own."""
+
+    total: Floats
+    first: Floats
+    """The sums of the rows that would go to the first child."""
+    seen_counts: Ints
+    leaders: Ints
+
+
+class Split(NamedTuple):
+    """The best split on one feature."""
+
+    purity: float
+    """Of the two children together, or minus infinity if there is no split."""
+    cost: float
+    cut: int
+    """The place of the first number above the threshold, or how many of `seen` are listed."""
+    takes_missing: bool
+
+
+@inner
+def purity(data: Data, sums: Floats, count: int) -> float:
+    """Minus the entropy times the rows, or the squared error that the rows' mean removes."""
+    if data.is_regression:
+        return float(sums[0] * sums[0] / count)
+    total = -data.x_log_x[count]
+    for amount in sums:
+        total += data.x_log_x[int(amount)]
+    return float(total)
+
+
+@inlined
+def beats(value: float, best: float) -> bool:
+    """Whether a value is greater by more than rounding could make it."""
+    return value - _ROUNDING * abs(value) > best
+
+
+@inner
+def _both_purities(data: Data, first: Floats, count: int, total: Floats, size: int) -> float:
+    if min(count, size - count) < data.min_leaf:
+        return -np.inf
+    if data.is_regression:
+        return float(first[0] ** 2 / count + (total[0] - first[0]) ** 2 / (size - count))
+    table = data.x_log_x
+    both = -table[count] - table[size - count]
+    for slot in range(len(total)):
+        both += table[int(first[slot])] + table[int(total[slot] - first[slot])]
+    return float(both)
+
+
+@inner
+def split_numbers(data: Data, scratch: Scratch, entries: Ints) -> Split:
+    """The best threshold, with the missing values on the better side, or else the larger."""
+    total, first, table, slots = scratch.total, scratch.first, data.x_log_x, data.slots
+    size = known = len(entries)
+    while known and entries[known - 1] >> 32 == MISSING_RANK:
+        known -= 1
+    best, best_cut, takes_missing, cuts = -np.inf, 0, False, 0
+    if entries[0] >> 32 == entries[-1] >> 32:
+        return Split(best, 0.0, best_cut, takes_missing)
+    for moved in range(1 + (known < size)):
+        count = moved * (size - known)
+        first[:] = 0
+        for entry in entries[size - count :]:
+            first[slots[entry & ROW_BITS]] += data.amounts[entry & ROW_BITS]
+        running = 0.0
+        if not data.is_regression:
+            for slot in range(len(total)):
+                running += table[int(first[slot])] + table[int(total[slot] - first[slot])]
+        for cut in range(1, min(known, size - data.min_leaf - count) + 1):
+            entry = entries[np.uint64(cut - 1)]
+            row = np.uint64(entry & ROW_BITS)
+            count += 1
+            if data.is_regression:
+                running += data.amounts[row]
+                below = first[0] + running
+                both = below * below / count + (total[0] - below) ** 2 / (size - count)
+            else:
+                slot = np.uint32(slots[row])
+                here, there = np.int64(first[slot]), np.int64(total[slot] - first[slot])
+                first[slot] += 1
+                running += (table[np.uint64(here + 1)] - table[np.uint64(here)]) + (
+                    table[np.uint64(there - 1)] - table[np.uint64(there)]
+                )
+                both = running - (table[np.uint64(count)] + table[np.uint64(size - count)])
+            is_cut = (entry >> 32 != entries[np.uint64(cut)] >> 32) & (count >= data.min_leaf)
+            cuts += is_cut
+            if is_cut & beats(both, best):
+                best, best_cut = both, cut
+                takes_missing = moved == 1 or (known == size and 2 * count >= size)
+    return Split(best, np.log(max(cuts, 1)), best_cut, takes_missing)
+
+
+@inlined
+def tally_items(data: Data, tallies: Tallies, scratch: Scratch, starts: Ints, rows: Ints) -> None:
+    """Count the items of a node's rows."""
+    offsets, terms, _ = data.held
+    for row in rows:
+        slot, amount = np.uint32(data.slots[row]), data.amounts[row]
+        for cell in range(offsets[row], offsets[row + 1]):
+            item = np.uint32(terms[np.uint64(cell)])
+            if not tallies.counts[item]:
+                feature = data.item_features[item]
+                tallies.seen[starts[feature] + scratch.seen_counts[feature]] = item
+                scratch.seen_counts[feature] += 1
+            tallies.counts[item] += 1
+            tallies.sums[item, slot] += amount
+
+
+@inner
+def split_bag(data: Data, tallies: Tallies, scratch: Scratch, seen: Ints, size: int) -> Split:
+    """The best word to ask for, which moves to the front of `seen`."""
+    best, words = -np.inf, 0
+    for place in range(len(seen)):
+        item = seen[place]
+        both = _both_purities(data, tallies.sums[item], tallies.counts[item], scratch.total, size)
+        words += both > -np.inf
+        if beats(both, best) or (item < seen[0] and both > -np.inf and not beats(best, both)):
+            best, seen[0], seen[place] = both, item, seen[0]
+    return Split(best, np.log(max(words, 1)), 1, False)
+
+
+@inner
+def split_categories(
+    data: Data, tallies: Tallies, scratch: Scratch, seen: Ints, size: int
+) -> Split:
+    """The best categories to list, which move to the front of `seen`.
+
+    NULL and categories with fewer than `min_leaf` rows are never listed. If there are none such,
+    the smaller side is listed, so that unseen categories go with the larger.
+    """
+    common = covered = 0
+    for place in range(len(seen)):
+        if tallies.counts[seen[place]] >= data.min_leaf:
+            covered += tallies.counts[seen[place]]
+            seen[common], seen[place] = seen[place], seen[common]
+            common += 1
+    seen, first = seen[:common], scratch.first
+    best, best_cut, best_turn = -np.inf, 0, 0
+    for turn in range(2 * _choose_leaders(scratch, data.is_regression)):
+        _order_by_share(tallies, seen, scratch.leaders[turn // 2], turn % 2)
+        first[:] = 0
+        count = 0
+        for place in range(common):
+            count += tallies.counts[seen[place]]
+            if covered == size and 2 * count > size:
+                break
+            for slot in range(len(first)):
+                first[slot] += tallies.sums[seen[place], slot]
+            both = _both_purities(data, first, count, scratch.total, size)
+            if beats(both, best):
+                best, best_cut, best_turn = both, place + 1, turn
+    _order_by_share(tallies, seen, scratch.leaders[best_turn // 2], best_turn % 2)
+    # Two categories can part in only one way; each further one costs a nat.
+    return Split(best, float(max(common + (covered < size) - 2, 0)), best_cut, False)
+
+
+@inlined
+def _choose_leaders(scratch: Scratch, is_regression: bool) -> int:
+    """Put the node's commonest classes in `leaders`, and return how many to order by."""
+    left = scratch.first
+    for slot in range(len(left)):
+        left[slot] = 1.0 if is_regression else scratch.total[slot]
+    for place in range(_CLASSES_TO_ORDER_BY):
+        leader = 0
+        for slot in range(len(left)):
+            leader = slot if left[slot] > left[leader] else leader
+        if not left[leader]:
+            return 1 if place == 2 else place
+        scratch.leaders[place], left[leader] = leader, 0
+    return _CLASSES_TO_ORDER_BY
+
+
+@inner
+def _order_by_share(tallies: Tallies, items: Ints, slot: int, descending: int) -> None:
+    """Shell's sort, since numba's own takes seconds to compile."""
+    shares = tallies.shares
+    for item in items:
+        shares[item] = (1 - 2 * descending) * tallies.sums[item, slot] / tallies.counts[item]
+    gap = len(items)
+    while gap > 1:
+        gap = max(gap * 5 // 11, 1)
+        for place in range(gap, len(items)):
+            item = items[place]
+            while place >= gap:
+                other = items[place - gap]
+                if shares[other] < shares[item] or (shares[other] == shares[item] and other < item):
+                    break
+                items[place] = other
+                place -= gap
+            items[place] = item
+
+
+def new_scratch(width: int, feature_count: int) -> Scratch:
+    """Scratch for `width` classes."""
+    counts: Array = np.zeros(feature_count, np.int64)
+    return Scratch(*np.zeros((2, width)), counts, np.zeros(_CLASSES_TO_ORDER_BY, np.int64))
