@@ -77,6 +77,19 @@ def test_fit_on_the_source_changes_nothing(con):
     np.testing.assert_allclose(own, fitted)
 
 
+def test_many_groups_get_what_each_gets_alone(con):
+    random = np.random.default_rng(5)
+    groups = np.repeat(np.arange(70), [12_000, 1, 2, *random.integers(3, 90, 67)])
+    features = load(con, random.normal(size=(len(groups), 2)).round(1), g=groups)
+    call = f"kmeans('t', {features}, 4, partition_by := 'g'{{}})".format
+    together = np.array(result(con, call(""), "cluster", "distance"))
+    fitted = result(con, call(", fit_on := 't'"), "cluster", "distance")
+    np.testing.assert_allclose(fitted, together, atol=1e-12)
+    refused(con, f"FROM dmsql.{call(', max_iterations := 1')}", "max_iterations = 1")
+    con.execute("DELETE FROM t WHERE g >= 20")
+    assert (result(con, call(""), "cluster", "distance") == together[:, groups < 20]).all()
+
+
 def test_bad_input_is_named(con):
     con.execute("CREATE TABLE t AS SELECT i, 'n' || i AS s, [i, 1] AS v FROM range(999) t(i)")
     con.execute("CREATE TABLE u AS SELECT 1e200 AS i, [1, 2, 3] AS v")

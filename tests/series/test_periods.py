@@ -30,6 +30,8 @@ CASES = {
     "rare spikes": (T % 200 == 0, [200]),
     "strong harmonic": (wave(12) + 1.2 * wave(6) + NOISE / 3, [12]),
     "silent fundamental": (wave(6) + wave(4) + wave(2.4), [12]),
+    "silent, with two families": (wave(6) + wave(4) + wave(3), [12]),
+    "wandering harmonic": (wave(12) + wave(6.01) / 2, [12]),
     "two": (2 * wave(7) + wave(30) + NOISE, [7, 30]),
     "day and week": (wave(24) - (T % 168 >= 120) + NOISE / 5, [24, 168]),
     "week and year": (3 * wave(365) + 3 * (T % 7 > 4) + NOISE / 3, [365, 7]),

@@ -41,7 +41,11 @@ _RESULT = Result(cluster="INTEGER", distance="DOUBLE")
     example=Example(
         SHOPS,
         {"source": "shops", "features": ["x", "y"], "k": 3},
-        other_paths=["WITH t AS (FROM range(20000) t(x)) FROM dmsql.kmeans('t', 'x', 2)"],
+        other_paths=[
+            "WITH t AS (FROM range(20000) t(x)) FROM dmsql.kmeans('t', 'x', 2)",
+            "WITH t AS (FROM range(99) a(g), range(3) b(x)) "
+            "FROM dmsql.kmeans('t', 'x', 2, partition_by := 'g')",
+        ],
     ),
     citation="Arthur and Vassilvitskii, k-means++: The Advantages of Careful Seeding, SODA 2007.",
     keeps_rows=True,

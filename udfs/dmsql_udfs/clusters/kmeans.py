@@ -14,10 +14,12 @@ from dmsql_udfs.clusters.numbering import number_clusters
 from dmsql_udfs.clusters.seeding import seed_centres
 from dmsql_udfs.clusters.squares import refuse_overflow
 from dmsql_udfs.errors import InputError
-from dmsql_udfs.runtime.arrays import Floats, Ints
+from dmsql_udfs.runtime.arrays import Array, Floats, Ints, offsets_of
+from dmsql_udfs.runtime.compiled import kernel, stopped
 from dmsql_udfs.runtime.job import Job
 
 _SMALL = 10_000
+_FEW_GROUPS = 64
 _SAMPLE_ROWS_PER_CENTRE = 100
 _SAMPLE_GROWTH = 10
 _DRAWS_PER_CENTRE = 4
@@ -34,47 +36,54 @@ class Settings(NamedTuple):
 
 
 class Centres(NamedTuple):
-    """One group's centres, and the cluster that each stands for."""
+    """Group `g` has `counts[g]` centres, from `starts[g]` on."""
 
     points: Floats
     clusters: Ints
+    """The cluster that each stands for."""
+    starts: Ints
+    counts: Ints
 
 
 def cluster(
     points: Floats, offsets: Ints, settings: Settings, job: Job
-) -> tuple[list[Centres], Ints, Floats]:
+) -> tuple[Centres, Ints, Floats]:
     """Each group's centres, and each point's cluster and distance from its centre."""
     refuse_overflow(points)
-    edges = offsets.tolist()
-    search = _Search(settings._replace(k=min(settings.k, len(points))), job)
+    sizes = np.diff(offsets)
+    search = _Search(settings._replace(k=min(settings.k, int(sizes.max(initial=0)))), job)
+    starts = offsets_of(np.minimum(sizes, search.k))
+    places, counts = np.empty((starts[-1], points.shape[1])), np.zeros(len(sizes), np.int64)
     labels, distances = np.empty(len(points), np.int64), np.empty(len(points))
+    if len(sizes) > _FEW_GROUPS:
+        search.fit_small(points, offsets, starts, counts, _Fit(places, labels, distances))
+    rest = np.flatnonzero((counts == 0) & (sizes > 0))
 
-    def fit(group: int) -> Floats:
-        start, end = edges[group : group + 2]
-        if start == end:
-            return points[:0]
-        centres, own, distances[start:end] = search.fit(points[start:end])
-        np.add(own, start, out=labels[start:end])
-        return centres
+    def fit(index: int) -> None:
+        group = rest[index]
+        own = slice(offsets[group], offsets[group + 1])
+        centres, labels[own], distances[own] = search.fit(points[own])
+        counts[group], places[starts[group] :][: len(centres)] = len(centres), centres
 
-    fitted = job.each_group(fit, offsets)
+    job.each_group(fit, offsets_of(sizes[rest]))
+    labels += np.repeat(starts[:-1], sizes)
     clusters = number_clusters(labels, offsets)
-    by_label = np.empty(len(points), np.int32)
+    by_label = np.empty(len(places), np.int32)
     by_label[labels] = clusters
-    centres = [Centres(own, by_label[start:]) for own, start in zip(fitted, edges, strict=False)]
-    return centres, clusters, distances
+    return Centres(places, by_label, starts, counts), clusters, distances
 
 
-def label(points: Floats, offsets: Ints, centres: list[Centres], job: Job) -> tuple[Ints, Floats]:
+def label(points: Floats, offsets: Ints, centres: Centres, job: Job) -> tuple[Ints, Floats]:
     """Each new point's cluster, and its distance from that cluster's centre."""
     refuse_overflow(points)
     clusters, distances = np.empty(len(points), np.int32), np.empty(len(points))
 
     def fill(group: int) -> None:
-        own = slice(offsets[group], offsets[group + 1])
+        own, first = slice(offsets[group], offsets[group + 1]), centres.starts[group]
         if own.start < own.stop:
-            nearest, distances[own] = nearest_centres(points[own], centres[group].points, job)
-            clusters[own] = centres[group].clusters[nearest]
+            places = centres.points[first : first + centres.counts[group]]
+            nearest, distances[own] = nearest_centres(points[own], places, job)
+            clusters[own] = centres.clusters[first:][nearest]
 
     job.each_group(fill, offsets)
     return clusters, distances
@@ -113,6 +122,17 @@ class _Search:
             self._refined(*_sample(points, chances, size, random), centres)
         return self._refined(points, np.ones(len(points)), centres)
 
+    def fit_small(
+        self, points: Floats, offsets: Ints, starts: Ints, counts: Ints, fit: _Fit
+    ) -> None:
+        """As `fit` for each small group, with no Python between them. The others' counts stay 0."""
+
+        def fit_run(first: int, stop: int) -> None:
+            run = offsets[first : stop + 1], starts[first : stop + 1], counts[first:stop]
+            _fit_small(points, *run, self.draws, self.rounds, fit, self.job.stop)
+
+        self.job.group_blocks(fit_run, offsets, _SMALL)
+
     def _best_start(self, points: Floats, weights: Floats, tolerance: float) -> _Fit:
         k, stop = min(self.k, len(points)), self.job.stop
 
@@ -147,6 +167,42 @@ class _Search:
         return InputError(
             f"the centres still move after max_iterations = {self.rounds} rounds; raise it"
         )
+
+
+@kernel
+def _fit_small(
+    points: Floats,
+    offsets: Ints,
+    starts: Ints,
+    counts: Ints,
+    draws: Floats,
+    rounds: int,
+    fit: _Fit,
+    stop: Array,
+) -> None:
+    """A group that doesn't converge is left as it is, for `_Search.fit` to refuse."""
+    weights = np.ones(_SMALL)
+    for group in range(len(counts)):
+        first, size = offsets[group], offsets[group + 1] - offsets[group]
+        own, k, least = points[first : first + size], starts[group + 1] - starts[group], np.inf
+        for start in range(len(draws) if 0 < size <= _SMALL else 0):
+            own_draws = draws[start][: _DRAWS_PER_CENTRE * k]
+            centres = seed_centres(own, weights[:size], k, own_draws, stop)
+            if stopped(stop):
+                return
+            labels, distances, cost = converge_alone(
+                own, weights[:size], centres, 0.0, rounds, stop
+            )
+            if cost < least:
+                least, counts[group] = cost, len(centres)
+                for centre in range(len(centres)):
+                    for feature in range(points.shape[1]):
+                        fit.centres[starts[group] + centre, feature] = centres[centre, feature]
+                for row in range(size):
+                    fit.labels[first + row], fit.distances[first + row] = (
+                        labels[row],
+                        distances[row],
+                    )
 
 
 def _sample(

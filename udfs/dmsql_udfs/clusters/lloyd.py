@@ -7,12 +7,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dmsql_udfs.clusters.squares import square_between, squares_to
+from dmsql_udfs.clusters.squares import square_between
 from dmsql_udfs.runtime.arrays import Array, Floats, Ints
 from dmsql_udfs.runtime.compiled import kernel, stopped
 from dmsql_udfs.runtime.job import Job
+from dmsql_udfs.similarity.lanes import WIDTH, inlined, repeat, store, where_less
+from dmsql_udfs.similarity.norms import SQUARES, leaf_norms
 
-_TILE = 128
 _FEWEST_BLOCK_ROWS = 1 << 15
 
 
@@ -26,9 +27,13 @@ class Assignment(NamedTuple):
 
 def nearest_centres(points: Floats, centres: Floats, job: Job) -> tuple[Ints, Floats]:
     """Each point's nearest centre, the first of equally near ones, and its distance."""
-    state = _unassigned(len(points))
-    _round(points, np.ones(len(points)), centres, np.zeros(len(centres)), state, job)
-    return state.labels, state.upper
+    labels, distances = np.empty(len(points), np.int64), np.empty(len(points))
+    job.blocks(
+        lambda a, b: _find_nearest(points[a:b], centres, labels[a:b], distances[a:b], job.stop),
+        len(points),
+        _FEWEST_BLOCK_ROWS,
+    )
+    return labels, distances
 
 
 def converge(
@@ -38,7 +43,8 @@ def converge(
 
     Returns what `nearest_centres` would, or None if `rounds` are not enough.
     """
-    state, shifts = _unassigned(len(points)), np.zeros(len(centres))
+    state = Assignment(np.full(len(points), -1), np.empty(len(points)), np.empty(len(points)))
+    shifts = np.zeros(len(centres))
     tally = _round(points, weights, centres, shifts, state, job)
     enough = tolerance * _measure(points, weights, centres, state, 0, len(points))
     for _ in range(rounds):
@@ -73,10 +79,6 @@ def converge_alone(
                 return state.labels, state.upper, cost
             _reassign(points, weights, centres, shifts, state, start, size, tally, stop)
     return state.labels, state.upper, np.inf
-
-
-def _unassigned(size: int) -> Assignment:
-    return Assignment(np.full(size, -1), np.empty(size), np.empty(size))
 
 
 def _round(
@@ -114,12 +116,12 @@ def _reassign(
     farthest = 0.0
     for shift in shifts:
         farthest = max(farthest, shift)
-    doubtful, nearest = np.empty(_TILE, np.int64), np.empty(_TILE, np.int64)
-    tile, squares = np.empty((width, _TILE)), np.empty((3, _TILE))
+    doubtful = np.empty(WIDTH, np.int64)
+    tile, found = np.zeros((width, WIDTH)), np.empty((3, WIDTH))
     row = start
     while row < end and not stopped(stop):
         count = np.int64(0)
-        while row < end and count < _TILE:
+        while row < end and count < WIDTH:
             doubtful[count] = row
             if labels[row] < 0:
                 count += 1
@@ -131,10 +133,10 @@ def _reassign(
         for index in range(count):
             for feature in range(width):
                 tile[feature, index] = points[doubtful[index], feature]
-        _nearest_two(tile, count, centres, nearest, squares[0], squares[1], squares[2])
+        _nearest_two(tile, centres, found)
         for index in range(count):
-            point, new = doubtful[index], nearest[index]
-            upper[point], lower[point] = np.sqrt(squares[0, index]), np.sqrt(squares[1, index])
+            point, new = doubtful[index], int(found[0, index])
+            upper[point], lower[point] = np.sqrt(found[1, index]), np.sqrt(found[2, index])
             if new != labels[point]:
                 for centre, sign in ((labels[point], -1.0), (new, 1.0)):
                     if centre >= 0:
@@ -148,25 +150,36 @@ def _reassign(
 
 
 @kernel
-def _nearest_two(
-    tile: Floats,
-    count: int,
-    centres: Floats,
-    nearest: Ints,
-    best: Floats,
-    second: Floats,
-    squares: Floats,
+def _find_nearest(
+    points: Floats, centres: Floats, labels: Ints, distances: Floats, stop: Array
 ) -> None:
-    for index in range(count):
-        nearest[index], best[index], second[index] = 0, np.inf, np.inf
-    for centre in range(len(centres)):
-        squares_to(centres[centre], tile, count, squares)
+    tile, found = np.zeros((points.shape[1], WIDTH)), np.empty((3, WIDTH))
+    for first in range(0, len(points), WIDTH):
+        if stopped(stop):
+            return
+        count = min(WIDTH, len(points) - first)
         for index in range(count):
-            square, least = squares[index], best[index]
-            loser = least if square < least else square
-            second[index] = loser if loser < second[index] else second[index]
-            nearest[index] = centre if square < least else nearest[index]
-            best[index] = square if square < least else least
+            for feature in range(len(tile)):
+                tile[feature, index] = points[first + index, feature]
+        _nearest_two(tile, centres, found)
+        for index in range(count):
+            labels[first + index] = int(found[0, index])
+            distances[first + index] = np.sqrt(found[1, index])
+
+
+@inlined
+def _nearest_two(tile: Floats, centres: Floats, found: Floats) -> None:
+    """For each column of `tile`: its nearest centre, and the squares to that and to the next."""
+    nearest, best, second = repeat(0.0), repeat(np.inf), repeat(np.inf)
+    for centre in range(len(centres)):
+        squares = leaf_norms(SQUARES, len(tile), centres[centre], tile, 0)
+        losers = where_less(squares, best, best, squares)
+        second = where_less(losers, second, losers, second)
+        nearest = where_less(squares, best, repeat(float(centre)), nearest)
+        best = where_less(squares, best, squares, best)
+    store(found[0], 0, nearest)
+    store(found[1], 0, best)
+    store(found[2], 0, second)
 
 
 @kernel

@@ -14,6 +14,8 @@ _SAME_PEAK = 1.12
 """An irregular cycle shows as several lines within this ratio of frequencies."""
 _MISMATCH = 0.35
 """The most, in cycles over the series, by which a harmonic may miss its multiple."""
+_WANDER = 0.03
+"""Over many cycles a season's timing wanders, so the miss may be this share of them, up to one."""
 
 
 class Period(NamedTuple):
@@ -61,7 +63,7 @@ def find_periods(values: Floats, offsets: Ints, job: Job) -> list[list[Period]]:
 
 def _periods(lines: list[_Line], length: int) -> list[Period]:
     families = _families(lines)
-    if len(families) >= 3:
+    if len(families) >= 2:
         families = _with_silent_fundamental(lines, families)
     periods = [
         Period(min(sum(family.shares.values()), 1.0), _steps(family.cycles, length))
@@ -85,23 +87,30 @@ def _families(lines: list[_Line]) -> list[_Family]:
 def _harmonics(cycles: float, lines: list[_Line]) -> tuple[_Family, list[_Line]]:
     """The family on a fundamental, which each harmonic pins down further; and the other lines."""
     shares: dict[int, float] = {}
-    others, evidence = [], 0.0
+    misfits, evidence = [], 0.0
     for line in lines:
         order = max(round(line.cycles / cycles), 1)
-        miss = abs(line.cycles - order * cycles)
-        # Far enough up, any line is near some multiple.
-        if order > 2 * max(shares, default=2) + 8:
-            others.append(line)
-            continue
-        if miss <= _MISMATCH:
+        slack = max(_MISMATCH, min(_WANDER * cycles, 1.0))
+        if _is_in_reach(order, shares) and abs(line.cycles - order * cycles) <= slack:
             weight = line.share * order**2
             evidence += weight
             cycles += (line.cycles / order - cycles) * weight / evidence
-        elif not _is_sideband(line, order, cycles, shares):
+            shares[order] = shares.get(order, 0.0) + line.share
+        else:
+            misfits.append(line)
+    others = []
+    for line in misfits:
+        order = max(round(line.cycles / cycles), 1)
+        if _is_in_reach(order, shares) and _is_sideband(line, order, cycles, shares):
+            shares[order] = shares.get(order, 0.0) + line.share
+        else:
             others.append(line)
-            continue
-        shares[order] = shares.get(order, 0.0) + line.share
     return _Family(cycles, shares), others
+
+
+def _is_in_reach(order: int, shares: dict[int, float]) -> bool:
+    """Far enough up, any line is near some multiple."""
+    return order <= 2 * max(shares, default=2) + 8
 
 
 def _is_sideband(line: _Line, order: int, cycles: float, shares: dict[int, float]) -> bool:
@@ -118,7 +127,9 @@ def _with_silent_fundamental(lines: list[_Line], families: list[_Family]) -> lis
     for order in range(2, min(int(families[0].cycles / FEWEST_CYCLES), 12) + 1):
         family, others = _harmonics(families[0].cycles / order, lines)
         rest = _families(others)
-        if len(families) - len(rest) >= 3 and 4 * len(family.shares) >= max(family.shares):
+        joined, count = len(families) - len(rest), len(family.shares)
+        # The fewer families it joins, the fewer of its harmonics may be missing.
+        if joined >= 2 and count >= 3 and (4 if joined > 2 else 2) * count >= max(family.shares):
             return [family, *rest]
     return families
 
