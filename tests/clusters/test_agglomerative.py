@@ -37,6 +37,13 @@ def test_the_whole_tree_is_scipys(con, linkage):
     np.testing.assert_allclose(found, squareform(hierarchy.cophenet(tree)))
 
 
+def test_more_rows_than_one_stretch_of_the_search(con):
+    points = np.random.default_rng(1).normal(size=(900, 2))
+    clusters = result(con, f"agglomerative('t', {load(con, points)}, 40)", "cluster")
+    tree = hierarchy.linkage(points, "average")
+    assert partition(clusters) == partition(hierarchy.fcluster(tree, 40, "maxclust"))
+
+
 @pytest.mark.parametrize("seed", range(3))
 @pytest.mark.parametrize(
     ("linkage", "combine"), [("average", np.mean), ("single", np.min), ("complete", np.max)]
@@ -70,6 +77,8 @@ def test_bad_input_is_named(con):
     con.execute("CREATE TABLE t AS FROM range(100000) t(x); SET memory_limit = '1GB'")
     refused(con, "FROM dmsql.agglomerative('t', 'x', 2)", "100,000 rows needs .* use cure")
     refused(con, "FROM dmsql.agglomerative('t', 'x', 2, 'ward', 'cosine')", "ward.*got 'cosine'")
+    con.execute("CREATE TABLE huge AS SELECT x * 1e148 AS x FROM range(99) t(x)")
+    refused(con, "FROM dmsql.agglomerative('huge', 'x', 2, 'ward')", "features must be within")
     con.execute("CREATE TABLE m AS FROM (VALUES (0, 1, 1), (1, 2, 1)) t(a, b, distance)")
     con.execute("DELETE FROM t WHERE x > 2")
     call = "FROM dmsql.agglomerative('t', 'x', 2, metric := 'matrix', matrix := 'm')"

@@ -44,6 +44,20 @@ def test_known_links():
     assert links[(1, 2, 6), (1, 6, 7)] == 2
 
 
+def test_links_are_counted_across_blocks():
+    near = np.triu(np.random.default_rng(0).random((576, 576)) < 0.1, 1)
+    near |= near.T
+    pairs, _ = rock.count_links(np.packbits(near, 1, "little").view(np.uint64), Job())
+    assert (pairs == (near.astype(float) @ near)[np.triu_indices(576, 1)]).all()
+
+
+def test_sampled_groups_are_labelled_apart(con):
+    con.execute("CREATE TABLE t AS SELECT i % 2 AS g, i % 6 // 4 + i % 2 AS x FROM range(600) t(i)")
+    call = "dmsql.rock('t', 'x', 2, sample_size := 50, partition_by := 'g')"
+    found = rows(con, f"SELECT DISTINCT * FROM {call} ORDER BY ALL")
+    assert found == [(0, 0, 0), (0, 1, 1), (1, 1, 0), (1, 2, 1)]
+
+
 def test_known_goodness():
     powers = rock.expected_links(HALF, 5)
     assert goodness(3.0, 1, 1, powers) == pytest.approx(2.553622, abs=1e-6)

@@ -6,6 +6,7 @@ from dmsql_udfs.clusters import merging
 from dmsql_udfs.clusters.merge_tree import MergeTree
 from dmsql_udfs.clusters.merging import labels_after, merge_closest, pair_index
 from dmsql_udfs.clusters.numbering import number_clusters
+from dmsql_udfs.clusters.squares import refuse_overflow
 from dmsql_udfs.errors import InputError
 from dmsql_udfs.runtime.arrays import Floats, Ints, owners_of
 from dmsql_udfs.runtime.compiled import kernel
@@ -30,6 +31,8 @@ def agglomerate(
     Rows merge as if sorted by `values`, so that their order in the source decides no tie.
     """
     offsets, rule = space.offsets, _RULES[linkage]
+    if rule == merging.WARD:
+        refuse_overflow(values)
     merging.reserve_pairs(np.diff(offsets), job, "cluster a sample, or use cure or kmeans")
     order = np.lexsort((*values.T[::-1], owners_of(offsets)))
     labels, edges = np.empty(len(space), np.int64), offsets.tolist()

@@ -22,6 +22,8 @@ from dmsql_udfs.clusters.merging import (
 from dmsql_udfs.clusters.numbering import NOISE, number_clusters
 from dmsql_udfs.clusters.sampling import sample_rows
 from dmsql_udfs.runtime.arrays import Array, Flags, Floats, Ints, Ragged
+from dmsql_udfs.runtime.arrow import to_arrow
+from dmsql_udfs.runtime.codes import encode
 from dmsql_udfs.runtime.compiled import kernel, popcount, trailing_zeros
 from dmsql_udfs.runtime.job import Job
 
@@ -57,7 +59,10 @@ def rock(
         merges, _ = merge_closest(pairs, len(chosen), LINKS, powers, steps, job.stop)
         found = np.where(is_linked, labels_after(merges, len(chosen)), NOISE)
         if len(chosen) < end - start:
-            found = _label_all(sets, np.arange(start, end), sample, found, theta, needed, job)
+            # Categorical rows repeat, so each different one is labelled once.
+            kinds = encode([to_arrow(sets).slice(start, end - start)], job)
+            found = _label_all(sets, start + kinds.examples, sample, found, theta, needed, job)
+            found = found[kinds.codes[0]]
         labels[start:end] = np.where(found == NOISE, NOISE, found + start)
 
     job.each_group(cluster, offsets)
@@ -171,19 +176,21 @@ def _count_links(
     bits: Array, columns: Array, start: int, end: int, pairs: Floats, is_linked: Flags
 ) -> None:
     size = len(bits)
-    shared = np.zeros(size, np.int64)
-    for row in range(start, end):
-        _count_shared(bits[row], columns, row + 1, shared)
-        for other in range(row + 1, size):
-            if shared[other]:
-                pairs[pair_index(row, other, size)] = shared[other]
-                is_linked[row] = is_linked[other] = True
+    shared = np.zeros(_BLOCK, np.int64)
+    # Every row meets one block of columns while that is in the cache.
+    for first in range(start, size, _BLOCK):
+        counts = shared[: min(_BLOCK, size - first)]
+        for row in range(start, end):
+            _count_shared(bits[row], columns, first, counts)
+            for other in range(max(first, row + 1), first + len(counts)):
+                if counts[other - first]:
+                    pairs[pair_index(row, other, size)] = counts[other - first]
+                    is_linked[row] = is_linked[other] = True
 
 
 @kernel
-def _count_shared(own: Array, columns: Array, first: int, shared: Ints) -> None:
+def _count_shared(own: Array, columns: Array, first: int, counts: Ints) -> None:
     """The bits that `own` has in common with each column from `first` on."""
-    counts = shared[first:]
     for index in range(len(counts)):
         counts[index] = 0
     for word in range(len(own)):
