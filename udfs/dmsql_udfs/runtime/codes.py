@@ -12,6 +12,7 @@ from dmsql_udfs.runtime.arrays import Array, Ints, offsets_of
 from dmsql_udfs.runtime.arrow import is_list, to_arrow, to_numpy, to_ragged, validity
 from dmsql_udfs.runtime.compiled import kernel
 from dmsql_udfs.runtime.job import Job
+from dmsql_udfs.runtime.strings import number_strings
 
 _BLOCK = 1 << 18
 
@@ -139,6 +140,9 @@ def _encode_by_table(
 def _encode_by_hashing(columns: list[pa.Array], codes: Ints, job: Job) -> Ints:
     if all(column.null_count == len(column) for column in columns):
         return np.empty(0, np.int64)
+    if len(codes) > _BLOCK and columns[0].type in (pa.string(), pa.large_string()):
+        ranks = number_strings(columns, codes, job)
+        return _renumbered(codes, ranks, len(ranks), job)
     encoded = pc.dictionary_encode(pa.chunked_array(columns))
     start = 0
     for chunk in encoded.chunks:
