@@ -18,7 +18,7 @@ from dmsql_udfs.errors import InputError
 if TYPE_CHECKING:
     from dmsql.engine.rows import Answer, Rows
 
-SEGMENT = BatchResult(data="BLOB[]")
+SEGMENT = BatchResult(cells="BIGINT[]", data="BLOB[]")
 
 _TILE_SIDES = [32, 64, 128, 256, 512, 1024, 2048, 4096]
 _LAST_COORDINATE = 2**31 - 1
@@ -70,18 +70,7 @@ def ptree_build(
     """
     if (x is None) != (y is None):
         raise InputError("x and y must be given together")
-    place = {"x": "row_number() OVER () - 1", "y": "0::BIGINT"}
-    tile_number = f"x // {tile * tile}"
-    if x and y:
-        place = {"x": str(x), "y": str(y)}
-        # A value that is no coordinate gets some tile, and then the kernel's refusal.
-        column, row = (f"coalesce(TRY_CAST({c} AS INTEGER) // {tile}, 0)" for c in "xy")
-        tile_number = f"{row}::BIGINT * {_LAST_COORDINATE} + {column}"
-    cells = f"(SELECT {place['x']} AS x, {place['y']} AS y, {bands} AS bands FROM {source})"
-    # Sorting can spill to disk, and leaves the kernel only a few unfinished tiles to hold.
-    by_tile = f"""(
-        SELECT *, count(*) OVER (PARTITION BY tile) AS size
-        FROM (SELECT *, {tile_number} AS tile FROM {cells}) ORDER BY tile ASC)"""
+    tiled = _tiled_grid(source, bands, x, y, tile) if x and y else _tiled_rows(source, bands, tile)
     coordinates = f"{x} AS x, {y} AS y" if x else "0 AS x, 0 AS y"
     described = f"(DESCRIBE SELECT {coordinates}, {bands.star} FROM {source})"
 
@@ -90,16 +79,39 @@ def ptree_build(
         return _builder(types, {"x": x, "y": y} if x and y else {}, _TILE_SIDES.index(tile))
 
     cell = "{'x': x, 'y': y, 'bands': bands}"
-    data = f"unnest({answer('data')})"
+    cells, data = (f"unnest({answer(name)})" for name in SEGMENT.columns)
     segments = stream_new(
         call,
-        Input(by_tile, {"tile": "tile", "size": "size", "cell": cell}),
+        Input(tiled, {"tile": "tile", "size": "size", "cell": cell}),
         start,
         SEGMENT,
-        {"cells": "size", "types": f"cast_to_type(NULL, {cell})", "data": data},
+        {"cells": cells, "types": f"cast_to_type(NULL, {cell})", "data": data},
         sides={"types": Input(described, {"type": "column_type"})},
     )
     return FORMAT.sealed_segments(segments)
+
+
+def _tiled_grid(source: Table, bands: Features, x: Column, y: Column, side: int) -> str:
+    """The cells, each with its `tile` and that tile's `size`."""
+    # A value that is no coordinate gets some tile, and then the kernel's refusal.
+    column, row = (f"coalesce(TRY_CAST({c} AS INTEGER) // {side}, 0)" for c in (x, y))
+    tile = f"{row}::BIGINT * {_LAST_COORDINATE} + {column}"
+    # The window can spill to disk, and gives a tile's rows together, so the kernel holds few.
+    return f"""(
+        SELECT *, count(*) OVER (PARTITION BY tile) AS size
+        FROM (SELECT {x} AS x, {y} AS y, {bands} AS bands, {tile} AS tile FROM {source}))"""
+
+
+def _tiled_rows(source: Table, bands: Features, side: int) -> str:
+    """As `_tiled_grid`, but streaming. So only a tile's last row has its `size`, and others 0."""
+    area = side**2
+    return f"""(
+        SELECT *, x // {area} AS tile,
+            CASE WHEN is_last OR x % {area} = {area - 1} THEN x % {area} + 1 ELSE 0 END AS size
+        FROM (
+            SELECT row_number() OVER () - 1 AS x, 0::BIGINT AS y, bands,
+                lead(true) OVER () IS NULL AS is_last
+            FROM (SELECT {bands} AS bands FROM {source})))"""
 
 
 def _builder(types: list[str], coordinates: Mapping[str, Column], depth: int) -> Kernel:
@@ -133,13 +145,17 @@ def _builder(types: list[str], coordinates: Mapping[str, Column], depth: int) ->
     def kernel(rows: "Rows") -> "Answer":
         tiles, sizes = to_numpy(rows.column("tile")), to_numpy(rows.column("size"))
         edges = [0, *(np.flatnonzero(tiles[1:] != tiles[:-1]) + 1).tolist(), len(rows)]
-        segments, completes = [], np.zeros(len(rows), np.int64)
+        whole, completes = [], np.zeros(len(rows), np.int64)
         for first, stop in pairwise(edges):
-            run = rows.column("cell").slice(first, stop - first)
-            if (cells := collector.add(int(tiles[first]), int(sizes[first]), run)) is not None:
+            run, size = rows.column("cell")[first:stop], int(sizes[first:stop].max())
+            if (cells := collector.add(int(tiles[first]), size, run)) is not None:
                 completes[first] = 1
-                segments.append(segment(cells, rows))
-        return rows.added(data=Ragged(segments, offsets_of(completes)))
+                whole.append(cells)
+        offsets = offsets_of(completes)
+        return rows.added(
+            cells=Ragged(np.array([len(cells) for cells in whole], np.int64), offsets),
+            data=Ragged([segment(cells, rows) for cells in whole], offsets),
+        )
 
     return kernel
 

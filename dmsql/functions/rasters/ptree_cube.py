@@ -8,7 +8,6 @@ from dmsql.engine import parameters as p
 from dmsql.engine.call import Call
 from dmsql.engine.declaration import Example, Output, table_function
 from dmsql.engine.empty import nothing
-from dmsql.engine.inputs import answer
 from dmsql.engine.names import Column, Table
 from dmsql.engine.result import Result
 from dmsql.engine.shapes import reduce
@@ -102,13 +101,13 @@ def ptree_cube(call: Call, ptrees: Table, bands: tuple[Column, ...]) -> str:
 
         return rows.produced(count=counts, lows=ends(0), highs=ends(1))
 
-    select = {
-        f"{band.name}_{end}": stored.as_band(f"{answer(f'{end}s')}[{number}]", ptrees, band)
+    typed = {
+        f"{band.name}_{end}": (f"{end}s[{number}]", band)
         for number, band in enumerate(bands, 1)
         for end in ("low", "high")
     }
-    select["count"] = answer("count")
-    return reduce(call, FORMAT.segments(call, ptrees), kernel, CUBE, select=select)
+    cube = reduce(call, FORMAT.segments(call, ptrees), kernel, CUBE)
+    return stored.with_source_types(cube, ptrees, typed, "count")
 
 
 @table_function(

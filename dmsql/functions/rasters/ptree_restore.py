@@ -10,8 +10,8 @@ from dmsql.engine.inputs import Input, answer
 from dmsql.engine.names import Column, Table
 from dmsql.engine.result import BatchResult
 from dmsql.engine.shapes import Kernel, stream_new
-from dmsql.engine.sql import aliased, folded
-from dmsql.functions.rasters.stored import BANDS, FIELD_TREES, FORMAT, PTREES, as_band
+from dmsql.engine.sql import folded
+from dmsql.functions.rasters.stored import BANDS, FIELD_TREES, FORMAT, PTREES, with_source_types
 
 if TYPE_CHECKING:
     from dmsql.engine.rows import Answer, Rows
@@ -54,11 +54,11 @@ def ptree_restore(call: Call, ptrees: Table, bands: tuple[Column, ...]) -> str:
         {name: f"unnest({answer(name)})" for name in CELLS.columns},
         sides={"ptrees": FORMAT.segments(call, ptrees)},
     )
-    columns = {c: f"cast_to_type({c}, (SELECT types.{c} FROM {ptrees} LIMIT 0))" for c in "xy"}
+    columns: dict[str, tuple[str, Column | str]] = {axis: (axis, axis) for axis in "xy"}
     for number, band in enumerate(bands, 1):
         name = f"band_{band.name}" if folded(band.name) in ("x", "y") else band.name
-        columns[name] = as_band(f'"values"[{number}]', ptrees, band)
-    return f"SELECT {aliased(columns)} FROM ({cells})"
+        columns[name] = f'"values"[{number}]', band
+    return with_source_types(cells, ptrees, columns)
 
 
 def _decoder(stored: "Rows", bands: tuple[Column, ...], run: int) -> Kernel:

@@ -1,10 +1,11 @@
 """The stored table of P-trees, as the functions that read it see it."""
 
+from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 from dmsql.engine import parameters as p
 from dmsql.engine.names import Column, Table
-from dmsql.engine.sql import INTERNAL, literal
+from dmsql.engine.sql import INTERNAL, aliased, literal, struct
 from dmsql.engine.stored import Format, digest
 
 if TYPE_CHECKING:
@@ -31,11 +32,31 @@ def image_of(rows: "Rows") -> "Image | None":
     return Image(segments_of(rows)) if len(rows) else None
 
 
-def as_band(value: str, ptrees: Table, band: Column) -> str:
-    """SQL for a value in the type that the band had in the source."""
+def with_source_types(
+    query: str, ptrees: Table, values: Mapping[str, tuple[str, Column | str]], *others: str
+) -> str:
+    """A SELECT from `query` of some named values, and then of its columns `others`.
+
+    Each value takes the type that a band, or the axis 'x' or 'y', had in the source.
+    """
     # The spare column lets a wrong name bind, so that the kernel can say which bands there are.
-    spare = f"{INTERNAL}spare"
-    named = f"COLUMNS(lambda name: lower(name) IN (lower({literal(band.name)}), '{spare}'))"
-    return f"""cast_to_type({value}, (
-        SELECT coalesce(*{named})
-        FROM (SELECT unnest(types.bands), NULL::BOOLEAN AS {spare} FROM {ptrees} LIMIT 0)))"""
+    spare, axes = f"{INTERNAL}spare", f"{INTERNAL}axes"
+
+    def sample(origin: Column | str) -> str:
+        if isinstance(origin, str):
+            return f"{axes}.{origin}"
+        names = f"lower({literal(origin.name)}), '{spare}'"
+        return f"coalesce(*COLUMNS(lambda name: lower(name) IN ({names})))"
+
+    # One subquery serves every column, since each takes about 0.3 ms to bind.
+    samples = f"""(
+        SELECT {INTERNAL}sample FROM (
+            SELECT {aliased({name: sample(origin) for name, (_, origin) in values.items()})}
+            FROM (
+                SELECT unnest(types.bands), types AS {axes}, NULL::BOOLEAN AS {spare}
+                FROM {ptrees._replace(columns=())} LIMIT 0)) {INTERNAL}sample)"""
+    untyped = struct({name: value for name, (value, _) in values.items()})
+    rest = "".join(f", {name}" for name in others)
+    return f"""
+        SELECT typed.*{rest}
+        FROM (SELECT cast_to_type({untyped}, {samples}) AS typed{rest} FROM ({query}))"""

@@ -29,17 +29,18 @@ class Collector:
     """Holds each tile's rows until the last has come. Several threads may add to it."""
 
     def __init__(self) -> None:
-        self._open: dict[int, tuple[int, list[pa.Array]]] = {}
+        self._open: dict[int, tuple[int, int, list[pa.Array]]] = {}
         self._lock = threading.Lock()
 
     def add(self, tile: int, size: int, rows: pa.Array) -> pa.Array | None:
-        """All `size` rows of the tile, if these complete it."""
+        """All `size` rows of the tile, if these complete it. A `size` of 0 says nothing."""
         with self._lock:
-            count, parts = self._open.pop(tile, (0, []))
+            count, known_size, parts = self._open.pop(tile, (0, 0, []))
+            count, size = count + len(rows), size or known_size
             # A copy, since a slice would keep its whole batch alive.
             parts.append(pa.concat_arrays([rows]))
-            if count + len(rows) < size:
-                self._open[tile] = count + len(rows), parts
+            if count != size:
+                self._open[tile] = count, size, parts
                 return None
         return pa.concat_arrays(parts)
 
