@@ -200,14 +200,16 @@ def test_pure_quadrants_take_no_space(con):
     assert 512**2 < size("hash(x, y) % 256") < 1.06 * 512**2
 
 
-def test_a_build_outgrows_the_memory_limit(tmp_path):
-    config = {"memory_limit": "60MB", "threads": 2, "temp_directory": str(tmp_path)}
+@pytest.mark.parametrize("coordinates", [", 'x', 'y'", ""])
+def test_a_build_outgrows_the_memory_limit(tmp_path, coordinates):
+    config = {"memory_limit": "40MB", "threads": 2, "temp_directory": str(tmp_path)}
     with dmsql.connect(config=config) as con:
         # 160 MB of BIGINTs, in an order that keeps every tile unfinished to the end.
         con.execute("""
             CREATE VIEW image AS
             SELECT x, y, x // 16 AS a, y // 16 AS b, (x + y) // 32 AS c
             FROM (SELECT j % 2000 AS x, j // 2000 AS y
-                  FROM (SELECT i * 1000003 % 4000000 AS j FROM range(4000000) t(i)));
-            CREATE TABLE trees AS FROM dmsql.ptree_build('image', '*', 'x', 'y', tile := 512)""")
+                  FROM (SELECT i * 1000003 % 4000000 AS j FROM range(4000000) t(i)))""")
+        build = f"dmsql.ptree_build('image', ['a', 'b', 'c']{coordinates}, tile := 512)"
+        con.execute(f"CREATE TABLE trees AS FROM {build}")
         assert rows(con, COUNT) == [("a > 40", (2000 - 41 * 16) * 2000)]

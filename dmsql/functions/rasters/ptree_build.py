@@ -96,10 +96,12 @@ def _tiled_grid(source: Table, bands: Features, x: Column, y: Column, side: int)
     # A value that is no coordinate gets some tile, and then the kernel's refusal.
     column, row = (f"coalesce(TRY_CAST({c} AS INTEGER) // {side}, 0)" for c in (x, y))
     tile = f"{row}::BIGINT * {_LAST_COORDINATE} + {column}"
-    # The window can spill to disk, and gives a tile's rows together, so the kernel holds few.
+    # Sorting can spill to disk, and leaves the kernel only a few unfinished tiles to hold. The
+    # window alone wouldn't do: DuckDB turns it into a join, which keeps the source's order.
     return f"""(
         SELECT *, count(*) OVER (PARTITION BY tile) AS size
-        FROM (SELECT {x} AS x, {y} AS y, {bands} AS bands, {tile} AS tile FROM {source}))"""
+        FROM (SELECT {x} AS x, {y} AS y, {bands} AS bands, {tile} AS tile FROM {source})
+        ORDER BY tile ASC)"""
 
 
 def _tiled_rows(source: Table, bands: Features, side: int) -> str:
