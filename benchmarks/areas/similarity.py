@@ -7,6 +7,8 @@ from benchmarks.areas.clusters import blobs, exported, load_points
 from benchmarks.harness import Race, benchmark, computed
 
 K = 10
+NEAREST = f"ORDER BY distance LIMIT {K}"
+ORDERED = "`ORDER BY array_distance LIMIT`"
 
 
 def load_vectors(con, table, vectors):
@@ -70,55 +72,52 @@ def knn_join_128d(con):
     return Race(ours, peer, same_neighbours)
 
 
-def one_query(con, width):
-    """Load a million vectors. Returns a query, and plain SQL for each row's distance from it."""
+def one_query_race(con, width, call, ending):
+    """A call and plain SQL, which both take one query as a parameter, over a million vectors."""
     random = np.random.default_rng(0)
     load_vectors(con, "points", random.standard_normal((1_000_000, width), np.float32))
-    query = random.standard_normal(width).round(3).tolist()
-    distance = f"array_distance(vector, '{query}'::FLOAT[{width}])"
-    return query, f"SELECT id, {distance} AS distance FROM points"
+    query = random.standard_normal(width).tolist()
+    plain = f"SELECT id, array_distance(vector, ?::FLOAT[{width}]) AS distance FROM points {ending}"
+    return Race(
+        lambda: con.sql(f"SELECT id, distance FROM dmsql.{call}", params=[query]).to_arrow_table(),
+        lambda: con.sql(plain, params=[query]).to_arrow_table(),
+        same_rows,
+    )
 
 
 def same_rows(table, other):
-    assert len(table) and table["id"].to_pylist() == other["id"].to_pylist()
+    assert len(table)
+    assert table["id"].to_pylist() == other["id"].to_pylist()
     np.testing.assert_allclose(table["distance"], other["distance"], rtol=1e-4)
 
 
-ORDERED = "`ORDER BY array_distance LIMIT`"
-
-
-@benchmark("knn", job="`knn`", input="1M x 64", peer=ORDERED, target=1)
-def knn(con):
-    query, measured = one_query(con, 64)
-    ours = computed(con, f"SELECT id, distance FROM dmsql.knn('points', 'vector', {query})")
-    return Race(ours, computed(con, f"{measured} ORDER BY distance LIMIT {K}"), same_rows)
+@benchmark("knn_array", job="`knn`", input="1M x 64, one array", peer=ORDERED, target=1)
+def knn_array(con):
+    return one_query_race(con, 64, "knn('points', 'vector', ?)", NEAREST)
 
 
 @benchmark("knn_columns", job="`knn`", input="1M x 3 columns", peer=ORDERED, target=1)
 def knn_columns(con):
     features = load_points(con, blobs(1_000_000, 3, 20, 0.5), id=np.arange(1_000_000))
     ours = computed(con, f"SELECT id, distance FROM dmsql.knn('points', {features}, [1, 0, 1])")
-    peer = f"""
-        SELECT id, array_distance(array_value(x0, x1, x2), [1, 0, 1]::DOUBLE[3]) AS distance
-        FROM points ORDER BY distance LIMIT {K}"""
-    return Race(ours, computed(con, peer), same_rows)
+    distance = "array_distance(array_value(x0, x1, x2), [1, 0, 1]::DOUBLE[3])"
+    peer = computed(con, f"SELECT id, {distance} AS distance FROM points {NEAREST}")
+    return Race(ours, peer, same_rows)
 
 
 @benchmark(
     "range_query", job="`range_query`", input="1M x 64", peer="`WHERE array_distance <=`", target=1
 )
 def range_query(con):
-    query, measured = one_query(con, 64)
-    call = f"dmsql.range_query('points', 'vector', {query}, 8.5)"
-    ours = computed(con, f"SELECT id, distance FROM {call}")
-    return Race(ours, computed(con, f"{measured} WHERE distance <= 8.5"), same_rows)
+    return one_query_race(
+        con, 64, "range_query('points', 'vector', ?, 8.5)", "WHERE distance <= 8.5"
+    )
 
 
 def vector_search_race(con, width):
-    query, measured = one_query(con, width)
+    race = one_query_race(con, width, "vector_search('stored', ?)", NEAREST)
     con.execute("CREATE TABLE stored AS FROM dmsql.vector_index('points', 'id', 'vector')")
-    ours = computed(con, f"FROM dmsql.vector_search('stored', {query})")
-    return Race(ours, computed(con, f"{measured} ORDER BY distance LIMIT {K}"), same_rows)
+    return race
 
 
 @benchmark("vector_search_3d", job="`vector_search`", input="1M x 3", peer=ORDERED, target=10)
@@ -133,12 +132,22 @@ def vector_search_128d(con):
 
 def dbscan_race(con, points, eps, min_points):
     from dbscan import DBSCAN
+    from sklearn.cluster import DBSCAN as Referee
 
     features = load_points(con, points)
 
     def same_cores_and_noise(table, peer):
         (labels, is_core), clusters = peer, table["cluster"].to_numpy()
-        assert np.array_equal(table["is_core"], is_core)
+        found = table["is_core"].to_numpy()
+        if not np.array_equal(found, is_core):
+            # In five dimensions the peer misses about 1% of the cores, so scikit-learn decides.
+            assert (found == is_core).mean() > 0.99
+            model = Referee(eps, min_samples=min_points, n_jobs=-1).fit(points)
+            labels, is_core = (
+                model.labels_,
+                np.isin(np.arange(len(points)), model.core_sample_indices_),
+            )
+        assert np.array_equal(found, is_core)
         assert np.array_equal(clusters < 0, labels < 0)
         pairs = np.unique(clusters[is_core].astype(np.int64) << 32 | labels[is_core])
         assert len(pairs) == clusters.max() + 1 == labels.max() + 1 > 1

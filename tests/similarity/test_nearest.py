@@ -72,6 +72,18 @@ def test_a_zero_vector_takes_no_part_under_cosine(con):
     assert found == [(0,), (1,), (2,)]
 
 
+@pytest.mark.parametrize("features", ["'v'", "['x', 'y']", "'v', metric := 'chebyshev'"])
+def test_a_row_too_large_to_measure_is_refused_not_dropped(con, features):
+    con.execute("CREATE TABLE t AS SELECT 1e200 AS x, 1 AS y, [x, y] AS v")
+    refused(con, f"FROM dmsql.knn('t', {features}, query := [0, 0])", "features (are too|must be)")
+
+
+def test_cosine_measures_huge_and_tiny_vectors(con):
+    con.execute("CREATE TABLE t AS SELECT [3 * s, 4 * s] AS v FROM unnest([1e-200, 1, 1e200]) t(s)")
+    found = rows(con, "SELECT distance FROM dmsql.knn('t', 'v', [1e-200, 0], metric := 'cosine')")
+    assert found == [(0.4,)] * 3
+
+
 def test_a_query_takes_the_types_of_its_columns(con):
     con.execute("""
         CREATE TABLE t AS FROM (VALUES (DATE '2024-01-01', true, 1, [1, 2]),

@@ -22,9 +22,9 @@ NUMERIC = ["euclidean", "manhattan", "chebyshev", "minkowski", "cosine", "havers
 
 
 def segment_of(points, metric="euclidean", p=2.0):
-    ids = pa.array(map(str, range(len(points))))
+    ids = pa.array(f"{row:04}" for row in range(len(points)))
     chosen = page_segments.Settings(metric, p, ("v",), points.shape[1])
-    return Segment(page_segments.build_segment(points, ids, chosen, Job()))
+    return Segment(page_segments.build_segment(points, ids, ids, chosen, Job()))
 
 
 @pytest.mark.parametrize("metric", NUMERIC)

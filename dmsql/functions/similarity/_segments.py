@@ -4,17 +4,17 @@ import math
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from dmsql.engine import numeric
 from dmsql.engine.rows import Answer, Rows
 from dmsql.engine.segment_cache import segments_of
 from dmsql.functions.similarity import _query_rows
-from dmsql.functions.similarity.joins import id_order
 from dmsql.functions.similarity.metrics import Metric
 from dmsql.functions.similarity.query import Query, unequal_widths, unusable_query
 from dmsql_udfs.errors import InputError
 from dmsql_udfs.runtime.arrays import Floats
-from dmsql_udfs.runtime.arrow import is_list, to_arrow, to_ragged
+from dmsql_udfs.runtime.arrow import is_list, to_arrow, to_numpy, to_ragged
 from dmsql_udfs.runtime.job import UNLIMITED
 from dmsql_udfs.similarity import page_segments
 from dmsql_udfs.similarity.page_segments import Settings
@@ -26,8 +26,8 @@ SEGMENT_CELLS = 1 << 24
 
 def built(rows: Rows, metric: Metric) -> Answer:
     """The segments of an index of these rows."""
-    features, names, order = rows.column("features"), rows.column("name"), id_order(rows)
-    order = np.arange(len(rows)) if order is None else order
+    features, ids, keys = (rows.column(name) for name in ("features", "id", "key"))
+    order = to_numpy(pc.sort_indices(keys)).astype(np.int64)
     cells = sum(len(to_ragged(f).values if is_list(f.type) else f) for f in features.flatten())
     rows.job.reserve(10 * cells + 20 * len(rows), "the index", "build it in parts")
 
@@ -38,8 +38,9 @@ def built(rows: Rows, metric: Metric) -> Answer:
             return None
         settings = Settings(metric.name, metric.p, tuple(features.type.names), points.shape[1])
         points = points if len(kept) == len(points) else points[kept]
-        ids = names.take(to_arrow(order[start + kept]))
-        return page_segments.build_segment(points, ids, settings, rows.job), len(kept)
+        chosen = to_arrow(order[start + kept])
+        named = ids.take(chosen), keys.take(chosen)
+        return page_segments.build_segment(points, *named, settings, rows.job), len(kept)
 
     size = max(SEGMENT_CELLS * len(rows) // max(cells, 16 * len(rows), 1), 1)
     made = [each for each in rows.job.blocks(segment, len(rows), size) if each]
@@ -47,11 +48,13 @@ def built(rows: Rows, metric: Metric) -> Answer:
     return rows.produced(data=[data for data, _ in made], entries=entries)
 
 
-def searched(rows: Rows, query: Query | None, k: int | None, radius: float | None) -> Answer:
-    """At least the k nearest rows of the index whose segments these are."""
+def searched(
+    rows: Rows, query: Query | None, k: int | None, radius: float | None, skip: int
+) -> Answer:
+    """The k nearest rows after the first `skip`, in the index whose segments these are."""
     segments = [segment.view(page_segments.decode) for segment in segments_of(rows)]
     if not segments:
-        return rows.produced(id=[], distance=np.empty(0))
+        return rows.produced(id=[], distance=np.empty(0), rank=np.empty(0, np.int64))
     settings = page_segments.settings_of(segments)
     point = _point(rows, query, settings)
     if not usable(point, settings.metric).all():
@@ -60,10 +63,10 @@ def searched(rows: Rows, query: Query | None, k: int | None, radius: float | Non
         raise InputError(unequal_widths(point.shape[1], settings.width))
     asking = vectors(point, settings.metric, settings.p)
     reach = math.inf if radius is None else radius
-    ids, distances = page_segments.search_segments(
-        segments, asking, k or UNLIMITED, reach, rows.job
-    )
-    return rows.produced(id=ids, distance=distances)
+    count = min(k + skip, UNLIMITED) if k else UNLIMITED
+    ids, distances = page_segments.search_segments(segments, asking, count, reach, rows.job)
+    ranks = np.arange(1, len(ids) + 1)
+    return rows.produced(id=ids[skip:], distance=distances[skip:], rank=ranks[skip:])
 
 
 def _point(rows: Rows, query: Query | None, settings: Settings) -> Floats:

@@ -76,7 +76,7 @@ def range_join(call: Call, radius: float | None) -> str:
     return _join(call, _PAIRS, None, require_radius(radius))
 
 
-def id_order(rows: "Rows") -> "Ints | None":
+def _id_order(rows: "Rows") -> "Ints | None":
     """The order of the rows by `id`, NULL last, or None if they have it. Searches tie by place."""
     import numpy as np
     import pyarrow as pa
@@ -104,7 +104,7 @@ def _join(call: Call, result: Result, k: int | None, radius: float) -> str:
         from dmsql_udfs.similarity.neighbours import nearest
 
         (rows, space), *others = metric.spaces(rows, *([rows.sides["queries"]] if queries else []))
-        order = id_order(rows)
+        order = _id_order(rows)
         if order is not None:
             space = space.take(order)
         positions = rows.positions(np.arange(len(rows)) if order is None else order)

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 from dmsql.engine import parameters as p
 from dmsql.engine.call import Call
 from dmsql.engine.declaration import Example, Output, table_function
-from dmsql.engine.inputs import Input, answer
+from dmsql.engine.inputs import Input, answer, fetch
 from dmsql.engine.names import Column, Features, Table
 from dmsql.engine.result import Result
 from dmsql.engine.shapes import reduce
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 INDEX = Format("vector_index", 1, columns=("hash", "data", "id"))
 _SEGMENTS = Result(data="BLOB", entries="BIGINT")
-_MATCHES = Result(id="VARCHAR", distance="DOUBLE")
+_MATCHES = Result(id="VARCHAR", distance="DOUBLE", rank="BIGINT")
 _CITATION = (
     "Berchtold, Böhm, Jagadish, Kriegel and Sander, Independent quantization: an index compression "
     "technique for high-dimensional data spaces, 2000"
@@ -63,7 +63,9 @@ def vector_index(call: Call, source: Table, id: Column, features: Features) -> s
 
         return built(rows, metric)
 
-    rows = Input(source, {"id": id, "name": id_text(str(id)), "features": features}, ordered=False)
+    # A second part makes the key a BLOB for every type of id.
+    key = f"create_sort_key({id}, 'ASC NULLS LAST', '', 'ASC NULLS LAST')"
+    rows = Input(source, {"key": key, "id": id_text(str(id)), "features": features}, ordered=False)
     segments = reduce(call, rows, kernel, _SEGMENTS)
     return INDEX.sealed_segments(
         f"SELECT *, (SELECT {id} FROM {source} LIMIT 0) AS id FROM ({segments})"
@@ -104,18 +106,12 @@ def vector_search(
     def kernel(rows: "Rows") -> "Answer":
         from dmsql.functions.similarity._segments import searched
 
-        return searched(rows, call.arguments["query"], k and k + skip, call.arguments["radius"])
+        return searched(rows, call.arguments["query"], k, call.arguments["radius"], skip)
 
     sides = {}
     if query_table:
         sides["query_table"] = Input(query_table, {"features": Features(None)}, ordered=False)
-    select = {
-        "id": f"cast_to_type({answer('id')}, (SELECT id FROM {index} LIMIT 0))",
-        "distance": answer("distance"),
-    }
-    matches = reduce(
-        call, INDEX.segments(call, index), kernel, _MATCHES, sides=sides, select=select
-    )
-    return f"""
-        SELECT *, row_number() OVER (ORDER BY distance ASC, id ASC NULLS LAST) AS rank
-        FROM ({matches}) ORDER BY rank ASC {f"LIMIT {k}" if k else ""} OFFSET {skip}"""
+    select = {name: answer(name) for name in _MATCHES.columns}
+    select["id"] = f"cast_to_type({answer('id')}, {fetch('1', 'id')})"
+    segments = INDEX.segments(call, index)._replace(carried={"id": "id"})
+    return reduce(call, segments, kernel, _MATCHES, sides=sides, select=select)

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from dmsql_udfs.errors import InputError
-from dmsql_udfs.runtime.arrays import Array, Flags, Floats, Ints
+from dmsql_udfs.runtime.arrays import Flags, Floats, Ints, Ragged
 from dmsql_udfs.runtime.arrow import to_bytes, validity
 from dmsql_udfs.runtime.job import Job
 from dmsql_udfs.runtime.segment import Segment, pack, require
@@ -32,22 +32,21 @@ class Stored(NamedTuple):
 
     settings: Settings
     pages: Pages
-    id_bytes: Array
-    id_offsets: Ints
+    ids: Ragged
+    """As text."""
+    keys: Ragged
+    """Bytes that sort as the ids do."""
     has_id: Flags
 
-    def id_of(self, row: int) -> str | None:
-        """A row's id as text."""
-        content = self.id_bytes[self.id_offsets[row] : self.id_offsets[row + 1]].tobytes()
-        return content.decode(errors="replace") if self.has_id[row] else None
 
-
-def build_segment(points: Floats, ids: pa.Array, settings: Settings, job: Job) -> bytes:
-    """One segment of points that ascend by id. The ids are text."""
-    pages = build_pages(points, vectors(points, settings.metric, settings.p), job)
-    content, offsets = to_bytes(ids)
-    named = {"id_bytes": content[: offsets[-1]], "id_offsets": offsets, "has_id": validity(ids)}
-    return pack(pages._asdict() | named, settings._asdict())
+def build_segment(
+    points: Floats, ids: pa.Array, keys: pa.Array, settings: Settings, job: Job
+) -> bytes:
+    """One segment, from points that ascend by key."""
+    arrays = build_pages(points, vectors(points, settings.metric, settings.p), job)._asdict()
+    for name, (content, offsets) in {"id": to_bytes(ids), "key": to_bytes(keys)}.items():
+        arrays |= {f"{name}_bytes": content[: offsets[-1]], f"{name}_offsets": offsets}
+    return pack(arrays | {"has_id": validity(ids)}, settings._asdict())
 
 
 def decode(segment: Segment) -> Stored:
@@ -73,9 +72,16 @@ def decode(segment: Segment) -> Stored:
     shapes += [(size, 2, axes), (size, -(-axes // PER_WORD), PAGE), (size,)]
     require([array.shape for array in pages] == shapes, "a shape")
     require(((pages.rows >= 0) & (pages.rows < count)).all(), "rows")
-    offsets, has_id = segment.array("id_offsets", np.int64), segment.array("has_id", np.bool_)
-    require(len(offsets) - 1 == len(has_id) == count, "its ids")
-    return Stored(settings, pages, segment.array("id_bytes", np.uint8), offsets, has_id)
+    ids, keys = (
+        Ragged(
+            segment.array(f"{name}_bytes", np.uint8).data,
+            segment.array(f"{name}_offsets", np.int64),
+        )
+        for name in ("id", "key")
+    )
+    has_id = segment.array("has_id", np.bool_)
+    require(len(ids.offsets) - 1 == len(keys.offsets) - 1 == len(has_id) == count, "an id")
+    return Stored(settings, pages, ids, keys, has_id)
 
 
 def settings_of(segments: Sequence[Stored]) -> Settings:
@@ -88,14 +94,20 @@ def settings_of(segments: Sequence[Stored]) -> Settings:
 def search_segments(
     segments: Sequence[Stored], query: Vectors, k: int, radius: float, job: Job
 ) -> tuple[list[str | None], Floats]:
-    """The ids and distances of the k nearest rows within `radius`, and perhaps of some that tie."""
+    """The ids and distances of the k nearest rows within `radius`, with ties by id."""
     bound, point = np.array([radius]), query.points[0]
     found = job.map(lambda own: search_pages(own.pages, query.rule, point, k, bound), segments)
-    distances = np.concatenate([near for _, near in found])
-    limit = np.partition(distances, k - 1)[k - 1] if len(distances) > k else math.inf
-    ids = [
-        segment.id_of(row)
-        for segment, (rows, near) in zip(segments, found, strict=True)
-        for row in rows[near <= limit].tolist()
-    ]
-    return ids, distances[distances <= limit]
+    matches = []
+    for segment, (rows, distances) in zip(segments, found, strict=True):
+        near = distances <= bound[0]
+        rows, distances = rows[near], distances[near]
+        keys, ids = _at(segment.keys, rows), _at(segment.ids, rows)
+        matches += zip(distances.tolist(), keys, ids, segment.has_id[rows].tolist(), strict=True)
+    best = sorted(matches)[:k]
+    names = [name.decode(errors="replace") if has_id else None for _, _, name, has_id in best]
+    return names, np.array([match[0] for match in best], np.float64)
+
+
+def _at(strings: Ragged, rows: Ints) -> list[bytes]:
+    spans = zip(strings.offsets[rows].tolist(), strings.offsets[rows + 1].tolist(), strict=True)
+    return [bytes(strings.values[start:stop]) for start, stop in spans]

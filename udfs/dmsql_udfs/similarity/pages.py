@@ -35,6 +35,7 @@ PER_WORD = 6
 
 _BITS = 5
 _TOP_CODE = (1 << _BITS) - 1
+_RUN = 64
 _NO_ROW = 2**31
 _SINGLE_ERROR = 2.0**-21
 _LEAST_UNIT = 1e-150
@@ -83,7 +84,9 @@ def search_pages(
     size = min(k, len(pages.rows))
     rows, distances = np.empty(size, np.int32), np.empty(size)
     grid = np.zeros((2, PER_WORD * pages.codes.shape[1]), np.float32)
-    scratch = _Scratch(grid, np.empty(PAGE, np.float32), np.empty(len(query)))
+    scratch = _Scratch(
+        grid, np.empty(PAGE, np.float32), np.empty(PAGE, np.int64), np.empty(len(query))
+    )
     order = gaps.argsort()
     size = _search(pages, rule, query, order, gaps, k, bound, scratch, rows, distances)
     return rows[:size], distances[:size]
@@ -93,6 +96,7 @@ class _Scratch(NamedTuple):
     grid: Array
     """For each axis, the worth of a code's lowest bit, and the query's place."""
     norms: Array
+    places: Ints
     point: Floats
 
 
@@ -148,8 +152,8 @@ def _search(
         unit = _lay_grid(query, pages.boxes[page], scratch.grid)
         _coarse_norms(rule.norm, pages.codes[page], scratch.grid, scratch.norms)
         limit = _coarse_limit(rule, width, worst, pages.errors[page], unit)
-        for place in range(min(PAGE, len(pages.rows) - page * PAGE)):
-            if scratch.norms[place] > limit:
+        for place in scratch.places[: _passing(scratch.norms, limit, scratch.places)]:
+            if scratch.norms[place] > limit or page * PAGE + place >= len(pages.rows):
                 continue
             row = pages.rows[page * PAGE + place]
             _restore(pages, page * PAGE + place, scratch.point)
@@ -199,6 +203,20 @@ def _coarse_norms(norm: int, codes: Array, grid: Array, norms: Array) -> None:
                 gap = abs(_code(codes[word, place], part) * steps[part] - own[part])
                 total = total + gap if norm == SUM else larger(total, gap)
             norms[place] = total
+
+
+@inlined
+def _passing(norms: Array, limit: float, places: Ints) -> int:
+    """List the places whose norm is within the limit. Most runs have none."""
+    count = 0
+    for start in range(0, PAGE, _RUN):
+        run, hits = norms[start:], np.int32(0)
+        for place in range(_RUN):
+            hits |= np.int32(run[place] <= limit)
+        for place in range(_RUN if hits else 0):
+            places[count] = start + place
+            count += run[place] <= limit
+    return count
 
 
 @inlined
