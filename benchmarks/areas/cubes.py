@@ -1,10 +1,16 @@
 """Cubes and generalisation, beside DuckDB's own GROUP BY."""
 
 import math
+import tempfile
+import tracemalloc
+import weakref
+from pathlib import Path
 
 from benchmarks.harness import Race, benchmark, computed
+from dmsql.engine.sql import literal
 
 MEASURES = ["count(*) AS count", "sum(amount) AS amount"]
+SMALL_MEMORY = 64_000_000
 
 
 def _facts(con, count, members):
@@ -47,6 +53,34 @@ def _cube_race(con, count, members, min_count=1):
     return _race(con, f"FROM dmsql.cube('facts', {names}, {MEASURES}, {min_count})", peer)
 
 
+def _past_memory(con, prepare):
+    """The race on a stored table that is several times `memory_limit`."""
+    folder = tempfile.TemporaryDirectory()
+    file = Path(folder.name, "stored.duckdb")
+    con.execute(f"""
+        ATTACH {literal(str(file))} AS stored; USE stored;
+        SET temp_directory = {literal(folder.name)}; SET force_compression = 'uncompressed'""")
+    race = prepare()
+    con.execute(f"CHECKPOINT; SET threads = 2; SET memory_limit = '{SMALL_MEMORY}B'")
+    assert file.stat().st_size > 4 * SMALL_MEMORY
+    weakref.finalize(race.ours, folder.cleanup)
+    return _with_peak_under(race, SMALL_MEMORY)
+
+
+def _with_peak_under(race, size):
+    """The race, also checking that the kernels allocate under `size` bytes beside the result."""
+
+    def check(ours, peer):
+        race.check(ours, peer)
+        tracemalloc.start()
+        race.ours()
+        peak = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        assert peak < size + ours.nbytes, f"the kernels peaked at {peak:,} bytes"
+
+    return race._replace(check=check)
+
+
 @benchmark(
     "cube_small_base",
     job="`cube`",
@@ -56,6 +90,39 @@ def _cube_race(con, count, members, min_count=1):
 )
 def small_base(con):
     return _cube_race(con, 10_000_000, _integers(3, 4, 5, 6, 7, 8))
+
+
+@benchmark(
+    "cube_text",
+    job="`cube`",
+    input="10M rows, 6 text dimensions, 20,160 base cells",
+    peer="DuckDB `GROUP BY CUBE`",
+    target=5,
+)
+def text(con):
+    return _cube_race(con, 10_000_000, _texts(3, 4, 5, 6, 7, 8))
+
+
+@benchmark(
+    "cube_wide",
+    job="`cube`",
+    input="10M rows, 10 dimensions, 6,912 base cells",
+    peer="DuckDB `GROUP BY CUBE`",
+    target=2,
+)
+def wide(con):
+    return _cube_race(con, 10_000_000, _integers(3, 2, 2, 3, 4, 2, 3, 2, 2, 2))
+
+
+@benchmark(
+    "cube_past_memory",
+    job="`cube`",
+    input="10M rows, 6 dimensions, a table over 4 times `memory_limit`",
+    peer="DuckDB `GROUP BY CUBE`",
+    target=1,
+)
+def cube_past_memory(con):
+    return _past_memory(con, lambda: small_base(con))
 
 
 @benchmark(
@@ -78,7 +145,8 @@ def large_base(con):
 )
 def iceberg(con):
     # At 2M rows the peer would write about a billion cells before it filters them.
-    return _cube_race(con, 100_000, _integers(*[10] * 10), min_count=100)
+    race = _cube_race(con, 100_000, _integers(*[10] * 10), min_count=100)
+    return _with_peak_under(race, 4 * 100_000 * (10 * 4 + 8))
 
 
 @benchmark(
@@ -106,9 +174,24 @@ def cube_query(con):
     target=2,
 )
 def aoi(con):
+    return _aoi_race(con, 10_000_000)
+
+
+@benchmark(
+    "aoi_past_memory",
+    job="`aoi`",
+    input="5M rows of the same, a table over 4 times `memory_limit`",
+    peer="joins and `GROUP BY` for the known levels",
+    target=2,
+)
+def aoi_past_memory(con):
+    return _past_memory(con, lambda: _aoi_race(con, 5_000_000))
+
+
+def _aoi_race(con, count):
     numbers = ["(20 + {} % 60)::INTEGER", "{} % 1000000 / 10"]
     day = "DATE '2020-01-01' + ({} % 1461)::INTEGER"
-    names = _facts(con, 10_000_000, [*_texts(500, 60, 2), *numbers, day])
+    names = _facts(con, count, [*_texts(500, 60, 2), *numbers, day])
     con.execute("""
         CREATE TABLE cities AS
         SELECT 'region ' || i % 5 AS region, 'state ' || i % 50 AS state, 'member ' || i AS d0

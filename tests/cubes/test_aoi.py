@@ -248,3 +248,9 @@ def test_members_follow_their_collation(con):
         CREATE TABLE t (x TEXT COLLATE NOCASE, y INT);
         INSERT INTO t VALUES ('a', 1), ('A', 2), ('b', 1)""")
     assert rows(con, "SELECT members FROM dmsql.aoi_plan('t', ['x', 'y'], NULL, 2)") == [(2,), (2,)]
+
+
+def test_a_csv_files_empty_rows_are_no_member(con, tmp_path):
+    path = tmp_path / "facts.csv"
+    path.write_text("x,y\n" + "a,1\nb,2\n,\n" * 600_000)
+    assert levels(con, f"'{path}', 'x', threshold := 2") == {"x": "x"}

@@ -154,3 +154,11 @@ def test_superstore_equals_plain_group_bys(superstore):
     call = "dmsql.rollup('facts', 'category', ['sum(sales)', 'count(DISTINCT order_id)'])"
     total = rows(superstore, f"FROM {call} WHERE grouping_id = 1")
     assert_same(total, [(None, 2297200.8603, 5009, 1)])
+
+
+def test_a_sparse_cube_is_refused_before_it_is_computed(con):
+    names = [f"d{i}" for i in range(12)]
+    members = ", ".join(f"i AS {name}" for name in names)
+    con.execute(f"CREATE TABLE t AS SELECT {members} FROM range(5000) t(i)")
+    con.execute("SET threads = 1; SET temp_directory = ''; SET memory_limit = '150MB'")
+    refused(con, f"FROM dmsql.cube('t', {names}, max_rows := 50000)", "more than max_rows = 50000")

@@ -14,6 +14,8 @@ CUBOID = f"{INTERNAL}cuboid"
 """The column that holds the number of a cell's cuboid."""
 
 _ADVICE = "raise min_count"
+_UNCHECKED_HIERARCHIES = 3
+"""Each hierarchy can double the cells. After these, `max_rows` is checked before the next."""
 
 
 def base_cells(source: Table | str, dimensions: Dimensions, states: States) -> str:
@@ -47,8 +49,12 @@ def cascade(call: Call, base: str, dimensions: Dimensions, states: States, min_c
     """
     whole = f"SELECT *, 0::BIGINT AS {CUBOID} FROM {base}"
     blocks = [_Block(f"{INTERNAL}base", whole, list(dimensions.columns))]
-    for hierarchy in dimensions.hierarchies:
-        for parents, keys in [(blocks[:1], []), (blocks[1:], [CUBOID])]:
+    for done, hierarchy in enumerate(dimensions.hierarchies):
+        finer = _union(blocks[1:])
+        if done >= _UNCHECKED_HIERARCHIES:
+            finer = f"FROM ({finer}) WHERE {_is_within_limit(call, blocks, min_count)}"
+        sources = [(_union(blocks[:1]), blocks[:1], []), (finer, blocks[1:], [CUBOID])]
+        for cells, parents, keys in sources:
             kept = [c for c in dimensions.columns if any(c in block.columns for block in parents)]
             rolled = 0
             for column in reversed(hierarchy) if parents else ():
@@ -57,19 +63,12 @@ def cascade(call: Call, base: str, dimensions: Dimensions, states: States, min_c
                 cuboid = f"{CUBOID} + {dimensions.bit(column)}" if keys else f"{rolled}::BIGINT"
                 query = f"""
                     SELECT {commas([*kept, cuboid])} AS {CUBOID}, {states.merges}
-                    FROM ({_union(parents)}) GROUP BY {commas([*kept, *keys]) or "()"}"""
-                parents = [_Block(f"{INTERNAL}block_{len(blocks)}", query, kept)]
-                blocks += parents
-    cells = f"({_union(blocks)}) WHERE {FACTS} >= {min_count}"
-    # Counting the stored blocks costs nothing, while numbering the rows would take one thread.
-    limit = call.arguments["max_rows"]
-    refusal = call.error(
-        f"the result has more than max_rows = {limit} rows; {_ADVICE}, or raise max_rows"
-    )
+                    FROM ({cells}) GROUP BY {commas([*kept, *keys]) or "() HAVING count(*) > 0"}"""
+                blocks.append(_Block(f"{INTERNAL}block_{len(blocks)}", query, kept))
+                cells = _union(blocks[-1:])
     return f"""
         WITH {commas(f"{block.name} AS MATERIALIZED ({block.query})" for block in blocks)}
-        FROM {cells} AND (
-            SELECT CASE WHEN count(*) > {limit} THEN {refusal} ELSE true END FROM {cells})"""
+        FROM {_large_cells(blocks, min_count)} WHERE {_is_within_limit(call, blocks, min_count)}"""
 
 
 def grouping_sets(
@@ -94,3 +93,19 @@ def grouping_sets(
 
 def _union(blocks: Sequence[_Block]) -> str:
     return " UNION ALL BY NAME ".join(f"FROM {block.name}" for block in blocks)
+
+
+def _large_cells(blocks: Sequence[_Block], min_count: int) -> str:
+    cells = f"({_union(blocks)})"
+    return cells if min_count == 1 else f"(FROM {cells} WHERE {FACTS} >= {min_count})"
+
+
+def _is_within_limit(call: Call, blocks: Sequence[_Block], min_count: int) -> str:
+    """Counting the stored blocks costs little, while numbering the rows would take one thread."""
+    limit = call.arguments["max_rows"]
+    refusal = call.error(
+        f"the result has more than max_rows = {limit} rows; {_ADVICE}, or raise max_rows"
+    )
+    return f"""(
+        SELECT CASE WHEN count(*) > {limit} THEN {refusal} ELSE true END
+        FROM {_large_cells(blocks, min_count)})"""

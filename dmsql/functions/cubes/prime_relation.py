@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from dmsql.engine.call import Call
+from dmsql.engine.csv_source import is_csv
 from dmsql.engine.inputs import Input
 from dmsql.engine.names import Table
 from dmsql.engine.result import Result
@@ -57,9 +58,11 @@ def start_ctes(call: Call, source: Table, attributes: Sequence[Attribute]) -> st
         )
 
     # The bare name lets the scan skip what isn't sampled. The first rows serve small tables.
+    # A CSV file's empty rows are no facts, so they must not be in the sample either.
+    sampled = source if is_csv(source.name) else relation_name(source.name)
     sample = f"""(
         (FROM {source} LIMIT {_FIRST_ROWS})
-        UNION ALL (FROM {relation_name(source.name)} TABLESAMPLE 0.3 PERCENT (system, 0)))"""
+        UNION ALL (FROM {sampled} TABLESAMPLE 0.3 PERCENT (system, 0)))"""
     columns = {name: sql for each in attributes for name, sql in each.of_facts().items()}
     rows = Input(_typed(sample, attributes), columns, ordered=False)
     settings = {

@@ -27,7 +27,9 @@ from dmsql.functions.prepare.examples import PEOPLE
     example=Example(PEOPLE, {"source": "people", "columns": ["age", "income"]}),
     keeps_rows=True,
 )
-def normalize(call: Call, source: Table, columns: Sequence[Column], method: str) -> str:
+def normalize(
+    call: Call, source: Table, columns: Sequence[Column], method: str, fit_on: Table | None
+) -> str:
     """Put numeric columns on one scale.
 
     The standard deviation is the population's. A constant column is shifted to 0 and not scaled.
@@ -36,14 +38,19 @@ def normalize(call: Call, source: Table, columns: Sequence[Column], method: str)
     """
     statistics, scaled = {}, {}
     for column in columns:
-        number = finite(as_double(call, column))
+        number = finite(f"TRY_CAST({column} AS DOUBLE)")
         low, high = f"min({number})", f"max({number})"
         origin, unit = low, f"{high} - {low}"
         if method == "zscore":
             origin, unit = f"favg({number})", f"stddev_pop({number})"
+        # The check of the type is slow to bind, so not every aggregate repeats it.
+        checked = as_double(call, column)
+        is_constant = f"{low} = {high}"
         names = f"origin {column.name}", f"unit {column.name}"
         # Rounding leaves the mean of equal values a little off, and their deviation above 0.
-        statistics[names[0]] = f"CASE WHEN {low} = {high} THEN {low} ELSE {origin} END"
-        statistics[names[1]] = f"CASE WHEN {low} = {high} THEN 1 ELSE {unit} END"
-        scaled[column.name] = f"({number} - {statistic(names[0])}) / {statistic(names[1])}"
+        statistics[names[0]] = f"""CASE WHEN count({checked}) > 0 AND {is_constant} THEN {low}
+            ELSE {origin} END"""
+        statistics[names[1]] = f"CASE WHEN {is_constant} THEN 1 ELSE {unit} END"
+        value = finite(checked) if fit_on else number
+        scaled[column.name] = f"({value} - {statistic(names[0])}) / {statistic(names[1])}"
     return fitted(call, source, statistics, scaled)

@@ -14,7 +14,7 @@ from dmsql_udfs.runtime.arrays import Floats, Ints
 from dmsql_udfs.runtime.job import Job
 from dmsql_udfs.similarity.space import Space
 
-_BLOCK_ROWS = 256
+_BLOCK_DISTANCES = 1 << 17
 _ROUNDING = 1e-12
 
 
@@ -32,23 +32,27 @@ def scale_space(space: Space, count: int, landmarks: int, seed: int, job: Job) -
     chosen = sample_rows(len(space), landmarks, seed)
     job.reserve(8 * (4 * len(chosen) ** 2 + len(space) * count), "scaling", "lower landmarks")
 
+    marks = space.taken(chosen, np.array([0, len(chosen)]))
+    step = max(_BLOCK_DISTANCES // len(chosen), 1)
+
     def squares(rows: Ints) -> Floats:
-        distances = space.between(rows, chosen)
+        distances = space.taken(rows, np.array([0, len(rows)])).distances(marks)
         if not np.isfinite(distances.max() ** 2):
             raise InputError("some rows are infinitely far apart; give every pair a distance")
         return np.square(distances, out=distances)
 
-    among = np.concatenate(job.blocks(lambda a, b: squares(chosen[a:b]), len(chosen), _BLOCK_ROWS))
+    among = np.concatenate(job.blocks(lambda a, b: squares(chosen[a:b]), len(chosen), step))
     means = among.mean(axis=0)
     products = (means + means[:, np.newaxis] - means.mean() - among) / 2
     (spreads,), (axes,) = leading_eigenpairs(products[np.newaxis], count, job)
     is_real = spreads > _ROUNDING * spreads[0]
     weights = axes.T * is_real / (-2 * np.sqrt(np.where(is_real, spreads, 1)))
+    origin = means @ weights
 
     def place(start: int, end: int) -> Floats:
-        return (squares(np.arange(start, end)) - means) @ weights
+        return squares(np.arange(start, end)) @ weights - origin
 
-    return _oriented(np.concatenate(job.blocks(place, len(space), _BLOCK_ROWS)))
+    return _oriented(np.concatenate(job.blocks(place, len(space), step)))
 
 
 def _oriented(coordinates: Floats) -> Floats:
