@@ -58,7 +58,7 @@ def itemsets_race(name, min_count, peer, item, con):
         if isinstance(theirs, list):
             itemsets, counts, _ = zip(*theirs, strict=True)
             theirs = pa.table({"itemset": itemsets, "count": counts})
-        digest = "SELECT count(*), sum(hash(list_sort(itemset)::VARCHAR, count::BIGINT)) FROM found"
+        digest = "SELECT sum(md5_number_lower(list_sort(itemset)::VARCHAR || count)) FROM found"
         digests = [
             con.from_arrow(each).query("found", digest).fetchall() for each in (ours, theirs)
         ]

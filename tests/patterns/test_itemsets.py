@@ -48,6 +48,9 @@ def test_sparse_baskets_are_split_again(con, kind, monkeypatch):
             expected[item,] = count
     assert mined(con, f"min_count := 1, kind := '{kind}'") == expected
     assert splits
+    for longest in [1, 2]:
+        found = mined(con, f"min_count := 1, kind := '{kind}', max_length := {longest}")
+        assert found == {items: count for items, count in expected.items() if len(items) <= longest}
 
 
 @pytest.mark.parametrize("kind", KINDS)
@@ -127,6 +130,13 @@ def test_items_as_a_list(con):
     ]
     each_row = "FROM dmsql.frequent_itemsets('lines', item := 'item', min_count := 2)"
     assert rows(con, each_row) == [([9], 3, 0.6)]
+
+
+def test_an_item_may_be_a_struct_but_not_within_a_list(con):
+    con.execute("CREATE TABLE lines AS SELECT 1 AS basket, {'item': 'tea', 'size': 2} AS item")
+    assert rows(con, call("1")) == [([{"item": "tea", "size": 2}], 1, 1.0)]
+    con.execute("CREATE OR REPLACE TABLE lines AS SELECT basket, [item] AS item FROM lines")
+    refused(con, call("1"), 'item column "item" is a LIST of STRUCTs; unnest it')
 
 
 def test_items_as_several_columns(con):

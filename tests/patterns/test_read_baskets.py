@@ -1,7 +1,16 @@
+import csv
 import gzip
+import io
 
+import pyarrow as pa
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
+from dmsql_udfs.errors import InputError
+from dmsql_udfs.patterns.basket_file import Format, read_baskets
+from dmsql_udfs.runtime.arrow import to_arrow
+from dmsql_udfs.runtime.job import Job
 from tests.support import refused, rows
 
 CLEAN = [(1, "whole milk"), (1, "café"), (2, "tea"), (3, "tea"), (3, "jam")]
@@ -21,6 +30,7 @@ def read(tmp_path):
     [
         ("whole milk,café\ntea\ntea,jam\n", ""),
         ("\ufeffwhole milk,café\r\ntea\r\ntea,jam", ""),
+        ("whole\u00a0milk,café\ntea\ntea,jam\n", ""),
         ("whole milk,café\rtea\rtea,jam\r", ""),
         ("\n whole milk ,\tcafé\u00a0,,\n,,,\n  \ntea,,,\ntea,,jam,\n\n", ""),
         ('"whole milk", "café"\n"tea",""\n"tea","jam"\n', ""),
@@ -83,3 +93,38 @@ def test_duckdb_decides_what_may_be_read(con, read):
     query = read("tea\n")
     con.execute("SET enable_external_access = false")
     refused(con, query, "disabled by configuration")
+
+
+def parsed(content, format, name="baskets.csv"):
+    return to_arrow(read_baskets(name, pa.py_buffer(content), format, Job())).to_pylist()
+
+
+@settings(max_examples=150, deadline=None, derandomize=True)
+@given(st.lists(st.lists(st.text('aé,;" \n', max_size=5), max_size=4)), st.sampled_from(",;\t"))
+def test_what_a_csv_writer_wrote_comes_back(baskets, separator):
+    file = io.StringIO()
+    csv.writer(file, delimiter=separator).writerows(baskets)
+    expected = ([item.strip() for item in basket if item.strip()] for basket in baskets)
+    found = parsed(file.getvalue().encode(), Format(separator, "utf-8", 0))
+    assert found == [basket for basket in expected if basket]
+
+
+@settings(max_examples=300, deadline=None, derandomize=True)
+@given(
+    st.binary(max_size=30) | st.text('a1,;"# \t\r\n\0').map(str.encode),
+    st.sampled_from([b"", b"sep=", b"\xff\xfe", b"\x1f\x8b"]),
+    st.builds(
+        Format,
+        st.sampled_from([None, " "]),
+        st.sampled_from(["utf-8", "utf-16", "cp1252"]),
+        st.sampled_from([None, 1]),
+    ),
+    st.sampled_from(["a.csv", "a.csv", "a.gz", "a.zst", "a.bz2"]),
+)
+def test_any_bytes_give_baskets_or_a_refusal(content, start, format, name):
+    try:
+        baskets = parsed(start + content, format, name)
+    except InputError as error:
+        assert name in str(error)
+    else:
+        assert all(basket and all(basket) for basket in baskets)

@@ -69,6 +69,13 @@ def test_a_whole_column_may_be_the_consequent(con):
     assert rows(con, query.format("['size=2']")) == [blue]
 
 
+def test_the_only_item_column_names_all_items_unless_one_has_its_name(con):
+    for other, allowed in [("jam", {"jam", "tea"}), ("item", {"item"})]:
+        create_baskets(con, [["tea", other]])
+        query = "SELECT consequent[1] " + call("1, consequent := 'item'")
+        assert {item for (item,) in rows(con, query)} == allowed
+
+
 def test_rules_across_levels_never_join_an_item_to_its_ancestor(con):
     parents = {"0": "a", "1": "a", "2": "b", "3": "b", "4": "c", "a": "A", "b": "A", "5": "A"}
     con.execute("CREATE TABLE tree(child TEXT, parent TEXT)")

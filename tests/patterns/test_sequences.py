@@ -129,6 +129,15 @@ def test_billions_of_patterns_are_refused(con):
     assert len(mined(con, "0.5, max_length := 3")) == 4 + 16 + 64
 
 
+@pytest.mark.parametrize("options", ["1", "1, max_steps := 1"])
+def test_endless_repeats_are_refused_within_the_memory_limit(con, options):
+    con.execute("""
+        SET memory_limit = '200MB';
+        CREATE TABLE events AS SELECT 1 AS sequence, *, 7 AS item FROM range(100000) t(time)""")
+    refused(con, call(options), "too long to follow within memory_limit.*set max_length")
+    assert len(mined(con, f"{options}, max_length := 5")) == 5
+
+
 def test_a_pattern_may_be_long(con):
     con.execute("CREATE TABLE events AS SELECT 1 AS sequence, *, 7 AS item FROM range(600) t(time)")
     for options in ["1", "1, max_steps := 1"]:

@@ -76,14 +76,13 @@ def apply_rules(
     def kernel(rows: "Rows") -> "Answer":
         import numpy as np
 
-        from dmsql_udfs.patterns.baskets import baskets_of
         from dmsql_udfs.patterns.concepts import concepts_of
         from dmsql_udfs.patterns.recommendations import recommend
         from dmsql_udfs.runtime.arrays import Ragged, offsets_of
         from dmsql_udfs.runtime.codes import encode
 
-        given, keys = rows.sides["rules"], rows.keys("item")
-        baskets = baskets_of(rows.keys("basket").codes[0], keys.codes[0], rows.offsets)
+        given = rows.sides["rules"]
+        baskets, keys = items.baskets_in(rows)
         examples = np.empty(baskets.totals.sum() + 1, np.int64)
         examples[baskets.basket] = np.arange(len(rows))
         names = items.examples_of(rows, keys, "item")
@@ -114,7 +113,7 @@ def apply_rules(
             rank=found.ranks,
         )
 
-    lines = items.basket_input(source, basket, item)
+    lines = items.basket_input(call, source, basket, item)
     columns = {name: Column(name) for name in _SIDES + _MEASURES}
     listed = f"(SELECT * FROM {rules} WHERE antecedent IS NOT NULL)"
     sides = {"rules": Input(listed, {**columns, "rank_by": rank_by}, ordered=False)}

@@ -74,17 +74,16 @@ def association_rules(
         max_length = min(max_length or both, both)
     needs_text = bool(hierarchy or consequent or antecedent)
     text = {"text": f"{items.ITEM_VALUE}::VARCHAR"} if needs_text else {}
-    lines = items.basket_input(source, basket, item, text)
+    lines = items.basket_input(call, source, basket, item, text)
 
     def kernel(rows: "Rows") -> "Answer":
         import numpy as np
 
-        from dmsql_udfs.patterns.baskets import baskets_of
         from dmsql_udfs.patterns.itemsets import frequent_itemsets, intermediate_limit
         from dmsql_udfs.patterns.rules import association_rules
 
-        job, keys = rows.job, rows.keys("item")
-        baskets = baskets_of(rows.keys("basket").codes[0], keys.codes[0], rows.offsets)
+        job = rows.job
+        baskets, keys = items.baskets_in(rows)
         names, spans = items.examples_of(rows, keys, "text") if needs_text else None, None
         if hierarchy:
             from dmsql_udfs.patterns.concepts import concepts_of
@@ -128,10 +127,8 @@ def _allowed(
         return None
     wanted, whole = set(listed), set(map(folded, listed))
     prefixes = tuple(f"{column.name}=" for column in columns if folded(column.name) in whole)
-    return np.array(
-        [
-            name in wanted or (len(columns) > 1 and name.startswith(prefixes))
-            for name in names.to_pylist()
-        ],
-        np.bool_,
-    )
+    texts = names.to_pylist()
+    if len(columns) == 1:
+        # An item that has the column's name is meant, rather than the column.
+        prefixes = ("",) if prefixes and whole.isdisjoint(map(folded, texts)) else ()
+    return np.array([text in wanted or text.startswith(prefixes) for text in texts], np.bool_)

@@ -64,11 +64,9 @@ def frequent_itemsets(
         import numpy as np
 
         from dmsql_udfs.patterns import itemsets, top_itemsets
-        from dmsql_udfs.patterns.baskets import baskets_of
         from dmsql_udfs.patterns.lists import relabel
 
-        keys = rows.keys("item")
-        baskets = baskets_of(rows.keys("basket").codes[0], keys.codes[0], rows.offsets)
+        baskets, keys = items.baskets_in(rows)
         least = thresholds.least_counts(call, baskets.totals)
         if k is None:
             found = itemsets.frequent_itemsets(
@@ -88,4 +86,5 @@ def frequent_itemsets(
 
     select = {name: answer(name) for name in ITEMSETS.columns}
     select["itemset"] = fetch_list(answer("itemset"), "item")
-    return reduce(call, items.basket_input(source, basket, item), kernel, ITEMSETS, select=select)
+    lines = items.basket_input(call, source, basket, item)
+    return reduce(call, lines, kernel, ITEMSETS, select=select)

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from dmsql.engine import parameters as p
+from dmsql.engine.call import Call
 from dmsql.engine.inputs import Input
 from dmsql.engine.names import Column
 from dmsql.engine.sql import INTERNAL, commas, literal
@@ -13,6 +14,7 @@ if TYPE_CHECKING:
     import pyarrow as pa
 
     from dmsql.engine.rows import Keys, Rows
+    from dmsql_udfs.patterns.baskets import Baskets
 
 ITEM_VALUE = f"{INTERNAL}item"
 """The column of `one_item_a_row` that holds the item."""
@@ -43,18 +45,25 @@ SHOP = {
 SHOP_ARGUMENTS = {"source": "order_lines", "basket": "order_id", "item": "product"}
 
 
-def one_item_a_row(source: object, item: Sequence[Column]) -> str:
+def one_item_a_row(call: Call, source: object, item: Sequence[Column]) -> str:
     """The source with a row for each item, and with NULL for a row that has none."""
     items = commas(f"{literal(f'{column.name}=')} || {column}::VARCHAR" for column in item)
     listed = item[0] if len(item) == 1 else items
+    refusal = call.error(
+        f"item column {item[0]} is a LIST of STRUCTs; unnest it to a row for each, or cast it"
+    )
+    # `unnest` spreads a STRUCT into columns of other names, which leaves ours to the whole value.
     # The second `unnest` keeps the row of an empty list.
     return f"""(
-        SELECT *, unnest([{listed}], recursive := true) AS {ITEM_VALUE},
-            unnest([true]) AS {INTERNAL}kept
-        FROM {source})"""
+        FROM (
+            SELECT *, unnest([{listed}], recursive := true) AS {ITEM_VALUE},
+                {item[0]} AS {ITEM_VALUE}, unnest([true]) AS {INTERNAL}kept
+            FROM {source})
+        WHERE CASE WHEN suffix(typeof({ITEM_VALUE}), ']') THEN {refusal} ELSE true END)"""
 
 
 def basket_input(
+    call: Call,
     source: object,
     basket: Column | None,
     item: Sequence[Column] | None,
@@ -67,7 +76,22 @@ def basket_input(
     if basket is None:
         source = f"(SELECT *, row_number() OVER () AS {number} FROM {source})"
     columns = {"basket": basket or number, "item": ITEM_VALUE, **more}
-    return Input(one_item_a_row(source, item), columns, ordered=False)
+    return Input(one_item_a_row(call, source, item), columns, ordered=False)
+
+
+def baskets_in(rows: "Rows") -> tuple["Baskets", "Keys"]:
+    """In a kernel: the baskets of a `basket_input`, and their items' keys."""
+    import pyarrow as pa
+
+    from dmsql_udfs.patterns.baskets import baskets_of
+
+    names = ["item", "basket"]
+    if all(pa.types.is_integer(rows.type(name)) for name in names):
+        item, basket = map(rows.keys, names)
+    else:
+        # Hashing a column takes only one thread.
+        item, basket = rows.job.map(rows.keys, names)
+    return baskets_of(basket.codes[0], item.codes[0], rows.offsets), item
 
 
 def examples_of(rows: "Rows", keys: "Keys", name: str) -> "pa.Array":

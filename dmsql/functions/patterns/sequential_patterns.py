@@ -139,7 +139,7 @@ def sequential_patterns(
             support=found.counts / events.totals[found.groups],
         )
 
-    lines = items.one_item_a_row(source, item)
+    lines = items.one_item_a_row(call, source, item)
     log = event_log.event_input(call, lines, sequence, time, order_by, items.ITEM_VALUE)
     itemset = f"{INTERNAL}itemset"
     select = {name: answer(name) for name in PATTERNS.columns}

@@ -45,8 +45,8 @@ def read_baskets(name: str, content: pa.Buffer, format: Format, job: Job) -> Rag
         starts = offsets_of([len(line) for line in batch])
         if len(items) != starts[-1]:
             raise InputError(
-                f"'{name}' is not {format.encoding} text; save it as CSV, or give its encoding, "
-                "such as encoding := 'utf-16'"
+                f"'{name}' is not {format.encoding} text; it has NUL bytes. Save it as CSV, or "
+                "give its encoding, such as encoding := 'utf-16'"
             )
         is_item = to_numpy(pc.binary_length(items)) > 0
         parts.append(items.filter(to_arrow(is_item)))
@@ -71,7 +71,8 @@ def _lines(name: str, content: pa.Buffer, format: Format) -> Iterator[list[str]]
         separator, first = format.separator or ",", next(text, "")
         if stated := _SEPARATOR_LINE.fullmatch(first):  # As spreadsheets write it.
             separator, first = stated[1], ""
-        text = itertools.chain([first], text)
+        # Pasted text has no-break spaces, which would make two items that look the same.
+        text = (line.replace("\u00a0", " ") for line in itertools.chain([first], text))
         if separator == " ":
             text = (line.replace("\t", " ") for line in text)
         reader = csv.reader(text, delimiter=separator, skipinitialspace=True, strict=True)

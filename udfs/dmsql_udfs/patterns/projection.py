@@ -110,6 +110,11 @@ class Search:
         kept = np.flatnonzero(scratch.tally)
         counts = scratch.tally[kept]
         scratch.tally[kept] = 0
+        count = starts[rank + 1] - starts[rank]
+        is_result = self._goal.kind == ALL or (self._goal.kind == CLOSED and counts.max() < count)
+        node = np.array([[self._base + 1, rank, count * is_result]], np.int32)
+        if self._base + 1 == self._goal.max_length:
+            return [node]
         ranks = np.full(len(groups), -1, np.int32)
         ranks[kept] = np.arange(len(kept))
         basket, item = (rows[:row_count].view(np.int32) for rows in scratch[:2])
@@ -117,9 +122,7 @@ class Search:
         below = Search(own, self._goal, self._budget, self._stop, self._base + 1)
         trail = below.trail(int(np.searchsorted(kept, rank)), len(kept))
         trail[:, ITEM] = kept[trail[:, ITEM]]
-        count = starts[rank + 1] - starts[rank]
-        is_result = self._goal.kind == ALL or (self._goal.kind == CLOSED and counts.max() < count)
-        return [np.array([[self._base + 1, rank, count * is_result]], np.int32), trail]
+        return [node, trail]
 
 
 def _scratch_for(database: Database) -> _Scratch:
@@ -197,7 +200,7 @@ def _search_ranks(
                 filled += tally[other]
         is_leaf = goal.kind == ALL and base + 2 >= goal.max_length
         levels = goal.max_length - base - 1
-        may_split = levels > 1 and base < _MOST_SPLITS
+        may_split = width > 1 and not is_leaf and base < _MOST_SPLITS
         if may_split and _is_worth_splitting(width, count, filled, min_counts[group], levels):
             return trail, used, rank, row_count
 

@@ -20,7 +20,8 @@ from dmsql_udfs.runtime.job import Job
 from dmsql_udfs.runtime.lean import inlined
 
 _ADVICE = "raise min_confidence, min_support or min_lift, set max_length"
-_BLOCK = 1 << 13
+_ITEMSETS_PER_TASK = 1024
+_TASKS_PER_THREAD = 64
 _BYTES_PER_RULE = 150
 
 
@@ -97,7 +98,8 @@ def association_rules(
         job.reserve(sum(sizes) * _BYTES_PER_RULE, "keeping the rules", _ADVICE)
         return found
 
-    found = np.concatenate([np.empty((0, 3), np.int32), *job.blocks(split, len(counts), _BLOCK)])
+    size = max(len(counts) // (_TASKS_PER_THREAD * job.threads), _ITEMSETS_PER_TASK)
+    found = np.concatenate([np.empty((0, 3), np.int32), *job.blocks(split, len(counts), size)])
     whole, left, right = found.T.astype(np.int64, order="C")
     return _measured(Itemsets(Ragged(items, offsets), counts, groups), totals, whole, left, right)
 

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from dmsql_udfs.errors import InputError
 from dmsql_udfs.patterns.baskets import number_within_groups
 from dmsql_udfs.patterns.events import Events
 from dmsql_udfs.patterns.growth import grown
@@ -29,6 +30,8 @@ _LENGTH, _STEP, _COUNT = range(3)
 _FIRST, _LAST, _ENDS_TOP, _CELLS_TOP = range(3, 7)
 _NO_EVENT = 2**31 - 1
 _AHEAD = 8
+_BYTES_PER_STACKED = 24
+"""An end or a cell takes 8, and its stack triples while it grows."""
 _TASKS_PER_THREAD = 24
 _CELLS_PER_TASK = 500
 
@@ -54,6 +57,8 @@ class _Database(NamedTuple):
     reach: Ints
     has_gaps: bool
     max_length: int
+    most_stacked: int
+    """The most ends and cells that one thread may keep."""
 
 
 class _Scratch(NamedTuple):
@@ -103,9 +108,10 @@ def sequential_patterns(
         events.reach(max_gap, max_steps),
         has_gaps=max_gap is not None or max_steps is not None,
         max_length=max_length or UNLIMITED,
+        most_stacked=job.memory_limit // (_BYTES_PER_STACKED * job.threads),
     )
     most = most_patterns(job, job.max_rows)
-    room = np.array([most])
+    room = np.array([most, 0])
     idle: list[_Scratch] = []
 
     def search(first: int, last: int) -> Ints:
@@ -119,6 +125,12 @@ def sequential_patterns(
 
     size = max(len(kept) // (_TASKS_PER_THREAD * job.threads), _CELLS_PER_TASK)
     trails = job.group_blocks(search, database.starts, size)
+    if room[1] < 0:
+        raise InputError(
+            "the patterns are too long to follow within memory_limit, as when one item repeats "
+            "thousands of times; set max_length, raise min_support or min_count, or raise "
+            "memory_limit"
+        )
     trail = np.concatenate([np.empty((0, 3), np.int32), *trails])
     item_count = int(trail[:, _LENGTH].sum(dtype=np.int64))
     found = max(len(trail), most + 1 if room[0] < 0 else 0)
@@ -151,9 +163,10 @@ def _search(
 ) -> tuple[Ints, Ints, Ints]:
     """The trail of the patterns that start with these items, and the stacks to use next time.
 
-    A search that finds more patterns than the shared `room` gives up, and leaves it negative.
+    A search that finds more patterns than the shared `room[0]` gives up, and leaves it negative.
+    One that runs out of memory leaves `room[1]` negative too.
     """
-    _, occurrences, starts, min_counts, sequences, _, has_gaps, max_length = database
+    _, occurrences, starts, min_counts, sequences, _, has_gaps, max_length, most_stacked = database
     _, _, met, tally, free, cells, ends = scratch
     trail, pending = np.empty((256, 3), np.int32), np.empty((256, 7), np.int64)
     path = np.ones((64, 2), np.int64)
@@ -209,6 +222,10 @@ def _search(
                 tally[step, 0] = tally[step, 1] = tally[step, 2] = 0
 
             if waiting > eldest and length + 1 < max_length:
+                if ends_top + (0 if has_gaps else cells_top + way_count) > most_stacked:
+                    room[1] = -1
+                    spend(room, 0, most + 1)
+                    return trail[:0], cells, ends
                 if ends_top >= len(ends):
                     ends = grown(ends, ends_top + 1)
                 if not has_gaps and cells_top + way_count >= len(cells):
