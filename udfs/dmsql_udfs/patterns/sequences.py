@@ -128,8 +128,8 @@ def sequential_patterns(
     if room[1] < 0:
         raise InputError(
             "the patterns are too long to follow within memory_limit, as when one item repeats "
-            "thousands of times; set max_length, raise min_support or min_count, or raise "
-            "memory_limit"
+            "thousands of times; set max_length, raise min_support or min_count, lower threads, "
+            "or raise memory_limit"
         )
     trail = np.concatenate([np.empty((0, 3), np.int32), *trails])
     item_count = int(trail[:, _LENGTH].sum(dtype=np.int64))
