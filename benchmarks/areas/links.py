@@ -11,8 +11,6 @@ from benchmarks.harness import Race, benchmark, computed
 EDGES = 10_000_000
 NODES = 1_000_000
 IDS = {"integer": "{}", "text": "'page/' || {}"}
-TOLERANCE = 1e-11
-"""The summed change at which both sides' PageRank stops."""
 
 
 def load_edges(con, ids):
@@ -72,7 +70,8 @@ def pagerank(con, ids):
 
     def peer():
         nodes, matrix = adjacency(con)
-        ranker = PageRank(solver="piteration", n_iter=1000, tol=TOLERANCE)
+        # Its other solvers treat nodes without links differently. Fewer steps fail the check.
+        ranker = PageRank(solver="RH", n_iter=90)
         return pa.table({"node": nodes, "score": ranker.fit_predict(matrix)})
 
     load_edges(con, ids)

@@ -49,3 +49,18 @@ def test_refusals(con):
     refused(con, call(options), "personalize gives no weight to any node.*'g': y")
     refused(con, call(", max_iterations := 1"), "not converged after max_iterations = 1")
     refused(con, call(", damping := 1"), "damping must be .* below 1; got 1")
+
+
+@pytest.mark.parametrize("damping", [0.5, 0.99])
+@pytest.mark.parametrize(
+    "edges",
+    [
+        [(0, 1), (1, 2), (2, 1)],
+        [(i, i + 1) for i in range(200)],
+        [(-1, 0), *((i, (i + 1) % 37) for i in range(37))],
+    ],
+)
+def test_extrapolation_survives_chains_and_cycles(con, edges, damping):
+    load_edges(con, edges)
+    found = rows(con, f"FROM dmsql.pagerank('edges', 'a', 'b', damping := {damping})")
+    assert_same(found, naive.pagerank(edges, damping))

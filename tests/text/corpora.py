@@ -58,6 +58,37 @@ def load_collection(con, name):
     return documents, queries
 
 
+def rank_with_dmsql(con, kind="inverted", model="bm25"):
+    """Make the table `results` for a loaded collection."""
+    con.execute(f"""
+        CREATE OR REPLACE TABLE idx AS
+        FROM dmsql.text_index('docs', 'id', 'body', kind := '{kind}');
+        CREATE OR REPLACE TABLE results AS
+        FROM dmsql.text_search_join('idx', 'queries', 'id', 'body', 100, model := '{model}')""")
+
+
+def rank_with_bm25s(con, documents, queries):
+    """The same by bm25s, with its own tokenizer and stop words."""
+    import bm25s
+    import Stemmer
+
+    options = {"stopwords": "en", "stemmer": Stemmer.Stemmer("english"), "show_progress": False}
+    peer = bm25s.BM25(k1=1.2, b=0.75)
+    peer.index(bm25s.tokenize(documents, **options), show_progress=False)
+    best, _ = peer.retrieve(bm25s.tokenize(queries, **options), k=10, show_progress=False)
+    con.execute(
+        """CREATE OR REPLACE TABLE results AS
+        SELECT i // 10 AS query_id, $1[i + 1] AS id, i % 10 AS rank FROM range(len($1)) t(i)""",
+        [best.reshape(-1).tolist()],
+    )
+
+
+def mean_ndcg(con):
+    return con.sql("SELECT avg(ndcg) FROM dmsql.ir_evaluate('results', 'judgments')").fetchall()[0][
+        0
+    ]
+
+
 def _records(text):
     """The title and text of each record of a file in SMART's format."""
     texts = []

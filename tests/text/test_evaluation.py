@@ -5,7 +5,7 @@ import pytest
 
 from tests.support import assert_same, refused, rows
 from tests.text import naive
-from tests.text.corpora import load_collection
+from tests.text.corpora import load_collection, mean_ndcg, rank_with_bm25s, rank_with_dmsql
 
 EVALUATE = "FROM dmsql.ir_evaluate('results', 'judgments', {})"
 
@@ -15,18 +15,6 @@ def by_query(con, query):
     for query_id, id, value in rows(con, query):
         nested[str(query_id)][str(id)] = value
     return nested
-
-
-def search_all(con, options=""):
-    con.execute(
-        f"CREATE OR REPLACE TABLE idx AS FROM dmsql.text_index('docs', 'id', 'body'{options})"
-    )
-    con.execute("""CREATE OR REPLACE TABLE results AS
-        FROM dmsql.text_search_join('idx', 'queries', 'id', 'body', k := 100)""")
-
-
-def ndcg(con):
-    return rows(con, "SELECT avg(ndcg) " + EVALUATE.format(10))[0][0]
 
 
 @pytest.mark.parametrize("order", ["rank", "-rank AS score"])
@@ -75,23 +63,13 @@ def assert_equals_trec_eval(con, pytrec_eval):
 
 @pytest.mark.parametrize("name", ["cranfield", "cisi", "med"])
 def test_quality_on_the_classic_collections(con, name):
-    bm25s, pytrec_eval = pytest.importorskip("bm25s"), pytest.importorskip("pytrec_eval")
-    import Stemmer
-
+    pytest.importorskip("bm25s")
     documents, queries = load_collection(con, name)
-    search_all(con)
-    assert_equals_trec_eval(con, pytrec_eval)
-    ours = ndcg(con)
-    options = {"stopwords": "en", "stemmer": Stemmer.Stemmer("english"), "show_progress": False}
-    peer = bm25s.BM25(k1=1.2, b=0.75)
-    peer.index(bm25s.tokenize(documents, **options), show_progress=False)
-    best, _ = peer.retrieve(bm25s.tokenize(queries, **options), k=10, show_progress=False)
-    con.execute(
-        """CREATE OR REPLACE TABLE results AS
-        SELECT i // 10 AS query_id, $1[i + 1] AS id, i % 10 AS rank FROM range(len($1)) t(i)""",
-        [best.reshape(-1).tolist()],
-    )
-    assert ours >= ndcg(con) - 0.01
+    rank_with_dmsql(con)
+    assert_equals_trec_eval(con, pytest.importorskip("pytrec_eval"))
+    ours = mean_ndcg(con)
+    rank_with_bm25s(con, documents, queries)
+    assert ours >= mean_ndcg(con) - 0.01
 
 
 def test_cranfield_scores_equal_the_naive_twin(con):

@@ -1,7 +1,9 @@
 import numpy as np
 import pyarrow as pa
 import pytest
+import Stemmer
 
+import dmsql
 from dmsql.engine.call import planned
 from dmsql.functions.text import text_index
 from dmsql_udfs.errors import InputError
@@ -232,3 +234,33 @@ def test_a_forged_segment_is_refused_or_stays_in_bounds(con, kind):
         else:
             assert set(matches.documents) <= set(range(30))
     assert refusals > len(segment.arrays)
+
+
+@pytest.mark.parametrize("kind", ["inverted", "lsi"])
+def test_another_stemmer_is_refused_only_if_it_disagrees(con, monkeypatch, kind):
+    def build_with_old_stemmer(name, texts):
+        con.execute("DROP TABLE IF EXISTS docs")
+        load(con, texts)
+        with monkeypatch.context() as patch:
+            patch.setattr(Stemmer, "version", lambda: "0.1")
+            patch.setattr(Analyser, "terms_of", lambda self, words: [word[:3] for word in words])
+            build(con, f", kind := '{kind}'", name)
+
+    build_with_old_stemmer("idx", ["owls", "hens"])
+    assert ids(con, "owl") == [0]
+    build_with_old_stemmer("old", ["otters"])
+    refused(con, "FROM dmsql.text_search('old', 'otter')", "'otters' under 'ott'.*build it again")
+
+
+def test_a_build_reads_several_times_the_memory_limit(tmp_path):
+    with dmsql.connect(str(tmp_path / "large.duckdb")) as con:
+        con.execute("""
+            SET threads = 2; SET memory_limit = '40MB';
+            CREATE VIEW docs AS
+            SELECT id, repeat('w' || id % 997 || ' otters swimming downstream ', 56) AS body
+            FROM range(100000) t(id)""")
+        build(con)
+        assert rows(con, "SELECT sum(strlen(body)) > 4 * 40e6 FROM docs") == [(True,)]
+        assert refresh(con) == 0
+        con.execute("RESET memory_limit")
+        assert ids(con, "w5", ", k := NULL") == list(range(5, 100000, 997))

@@ -1,4 +1,4 @@
-"""PageRank, by power iteration.
+"""PageRank, by power iteration with reduced rank extrapolation.
 
 Page, Brin, Motwani and Winograd, "The PageRank citation ranking", Stanford InfoLab, 1999. A surfer
 on a page with no links jumps, just as one who tires of following them does.
@@ -15,6 +15,8 @@ from dmsql_udfs.runtime.job import Job
 
 _TOLERANCE = 1e-11
 """The summed change in one step at which scores count as settled."""
+_CYCLE = 6
+"""The steps between two extrapolations."""
 
 
 def pagerank(
@@ -35,13 +37,46 @@ def pagerank(
         passed_on = damping / np.where(out_weights > 1e-300, out_weights, np.inf)
         scores = landing.copy()
         sent = scores * passed_on
-        for _ in range(max_iterations):
-            _step(offsets, active, graph.forward(sent), landing, passed_on, scores, sent)
+        changes = np.zeros((_CYCLE, run.node_count))
+        for step in range(max_iterations):
+            change = changes[step % _CYCLE]
+            _step(offsets, active, graph.forward(sent), landing, passed_on, scores, sent, change)
             if not active.any():
                 return scores
+            if step % _CYCLE == _CYCLE - 1 and len(active) == 1:
+                _extrapolate(scores, changes)
+                np.multiply(scores, passed_on, out=sent)
         raise unsettled(active, max_iterations)
 
     return solve_groups(solve, edges, job)
+
+
+def _extrapolate(scores: Floats, changes: Floats) -> None:
+    """Move to the mix of the last steps' scores that changes least, if it beats the last alone.
+
+    So the change still shrinks by the damping in every step, and often by much more.
+    """
+    products = np.zeros((_CYCLE, _CYCLE))
+    _add_products(changes, products)
+    lengths = np.sqrt(products.diagonal())
+    scaled = products / np.outer(lengths, lengths) + 1e-12 * np.eye(_CYCLE)
+    mix = np.linalg.solve(scaled, 1 / lengths) / lengths
+    mix /= mix.sum()
+    if np.abs(np.einsum("i,ij", mix, changes)).sum() < np.abs(changes[-1]).sum():
+        scores -= np.einsum("i,ij", np.cumsum(mix[:-1]), changes[1:])
+        np.maximum(scores, 0, out=scores)
+
+
+@kernel(fastmath={"reassoc"})
+def _add_products(rows: Floats, products: Floats) -> None:
+    # BLAS would leave its threads spinning against ours.
+    for first in range(0, rows.shape[1], 1024):
+        for a in range(len(rows)):
+            for b in range(a + 1):
+                left, right, total = rows[a][first:][:1024], rows[b][first:], 0.0
+                for node in range(len(left)):
+                    total += left[node] * right[node]
+                products[a, b] = products[b, a] = products[a, b] + total
 
 
 @kernel
@@ -53,6 +88,7 @@ def _step(
     passed_on: Floats,
     scores: Floats,
     sent: Floats,
+    changes: Floats,
 ) -> None:
     for group in range(len(active)):
         if not active[group]:
@@ -63,6 +99,7 @@ def _step(
             followed += received[node]
         for node in range(first, stop):
             score = received[node] + max(1 - followed, 0) * landing[node]
-            change += abs(score - scores[node])
+            changes[node] = score - scores[node]
+            change += abs(changes[node])
             scores[node], sent[node] = score, score * passed_on[node]
         active[group] = change > _TOLERANCE

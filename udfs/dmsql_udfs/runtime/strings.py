@@ -1,7 +1,6 @@
 """Numbering and sorting many strings, eight bytes at a time."""
 
 from collections.abc import Callable, Sequence
-from os.path import commonprefix
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import numba
@@ -119,7 +118,8 @@ def byte_order(strings: pa.Array) -> Ints:
     """The order that sorts distinct strings: by eight bytes as a number, then the ties as text."""
     if len(strings) <= _BATCH:
         return to_numpy(pc.sort_indices(strings)).astype(np.int64)
-    shared = len(commonprefix([end.encode() for end in pc.min_max(strings).as_py().values()]))
+    least, greatest = (end.encode() for end in pc.min_max(strings).as_py().values())
+    shared = next((at for at, byte in enumerate(least) if byte != greatest[at]), len(least))
     content, bounds = padded(strings)
     keys = np.empty(len(strings), np.int64)
     _first_words(content, bounds[:-1] + shared, bounds[1:], keys)

@@ -17,7 +17,7 @@ from dmsql_udfs.text.boolean_syntax import Node, parse, slots_of
 from dmsql_udfs.text.inverted import Occurrences, Postings, invert, merged, postings_of
 from dmsql_udfs.text.lsi import NEGLIGIBLE, Space, fit_space
 from dmsql_udfs.text.signatures import SignatureFile
-from dmsql_udfs.text.top_k import Matches, best_of, joined, top_k
+from dmsql_udfs.text.top_k import Matches, best_of, bitmaps_of, joined, top_k
 from dmsql_udfs.text.vocabulary import TermCounts, Vocabulary, count_terms
 from dmsql_udfs.text.weighting import impacts_of, query_weights
 
@@ -98,10 +98,12 @@ class TermSearcher:
         postings = merged(parts, documents.live, job)
         self._vocabulary = Vocabulary(postings.terms)
         self._index = impacts_of(postings, int(documents.live.sum()), model)
+        self._bitmaps = bitmaps_of(self._index, len(documents.live))
         self._positions = positions
         self._documents = documents
         self._model = model
         self.size = 12 * len(postings.documents) + 150 * len(postings.terms)
+        self.size += self._bitmaps.words.nbytes
         self.size += sum(12 * len(part.words) + part.lexicon.words.nbytes for part in positions)
 
     def best(self, queries: Queries, k: int, allowed: Flags | None, job: Job) -> Matches:
@@ -112,8 +114,8 @@ class TermSearcher:
         return joined(job.map(lambda tree: self._boolean(tree, k, allowed, job), queries))
 
     def _rank(self, queries: TermCounts, k: int, allowed: Flags | None, job: Job) -> Matches:
-        weights = query_weights(queries, self._index.idf, self._model)
-        return top_k(self._index, queries, weights, k, self._documents.ties, allowed, job)
+        weights, ties = query_weights(queries, self._index.idf, self._model), self._documents.ties
+        return top_k(self._index, self._bitmaps, queries, weights, k, ties, allowed, job)
 
     def _boolean(self, tree: Node | None, k: int, allowed: Flags, job: Job) -> tuple[Ints, Floats]:
         if tree is None:

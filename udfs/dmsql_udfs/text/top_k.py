@@ -13,8 +13,9 @@ from typing import NamedTuple
 import numpy as np
 
 from dmsql_udfs.runtime.arrays import Array, Flags, Floats, Ints, offsets_of, owners_of
-from dmsql_udfs.runtime.compiled import kernel, stopped
+from dmsql_udfs.runtime.compiled import popcount, stopped
 from dmsql_udfs.runtime.job import Job
+from dmsql_udfs.runtime.lean import lean
 from dmsql_udfs.text.vocabulary import TermCounts
 from dmsql_udfs.text.weighting import Impacts
 
@@ -37,8 +38,28 @@ class Matches(NamedTuple):
         return np.arange(1, self.offsets[-1] + 1) - self.offsets[owners_of(self.offsets)]
 
 
+class Bitmaps(NamedTuple):
+    """For the frequent terms, a way from a document straight to its posting."""
+
+    rows: Ints
+    """Each term's row of `words`, or -1."""
+    words: Ints
+    """A bit for each of 32 documents, and in the high half the postings that come before them."""
+
+
+def bitmaps_of(index: Impacts, document_count: int) -> Bitmaps:
+    """Bitmaps for the terms that are in so many documents that they take little room."""
+    frequent = np.flatnonzero(np.diff(index.starts) > max(document_count // 64, _LOOKUP_COST))
+    rows = np.full(len(index.bounds), -1, np.int32)
+    rows[frequent] = np.arange(len(frequent))
+    words = np.zeros((len(frequent), document_count // 32 + 1), np.int64)
+    _set_bits(index.starts, index.documents, frequent, words)
+    return Bitmaps(rows, words)
+
+
 def top_k(
     index: Impacts,
+    frequent: Bitmaps,
     queries: TermCounts,
     weights: Floats,
     k: int,
@@ -64,7 +85,7 @@ def top_k(
             scratch.sums = np.zeros(len(ties)) if allowed is None else np.where(allowed, 0, -np.inf)
             scratch.candidates = np.empty(len(ties) + 1, np.int32)
         _rank(
-            (index.starts, index.documents, index.impacts),
+            (index.starts, index.documents, index.impacts, *frequent),
             (queries.offsets[first : stop + 1], terms, weights, bounds),
             (rooms[first : stop + 1], documents, scores, sizes[first:stop]),
             ties,
@@ -95,9 +116,19 @@ def joined(rankings: Sequence[tuple[Ints, Floats]]) -> Matches:
     return Matches(offsets_of(sizes), np.concatenate(documents), np.concatenate(scores))
 
 
-@kernel
+@lean
+def _set_bits(starts: Ints, documents: Ints, terms: Ints, words: Ints) -> None:
+    for row in range(len(terms)):
+        first = starts[terms[row]]
+        for posting in range(starts[terms[row] + 1] - first):
+            document = documents[first + posting]
+            word = words[row, document >> 5]
+            words[row, document >> 5] = (word or posting << 32) | 1 << (document & 31)
+
+
+@lean
 def _rank(
-    index: tuple[Ints, Ints, Floats],
+    index: tuple[Ints, Ints, Floats, Ints, Ints],
     queries: tuple[Ints, Ints, Floats, Floats],
     results: tuple[Ints, Ints, Floats, Ints],
     ties: Ints,
@@ -105,7 +136,7 @@ def _rank(
     candidates: Ints,
     stop: Array,
 ) -> None:
-    starts, all_documents, all_impacts = index
+    starts, all_documents, all_impacts, bitmap_rows, bitmaps = index
     offsets, terms, weights, bounds = queries
     rooms, best_documents, best_scores, sizes = results
     for query in range(len(sizes)):
@@ -123,16 +154,18 @@ def _rank(
                 return
             documents = all_documents[starts[terms[entry]] : starts[terms[entry] + 1]]
             impacts = all_impacts[starts[terms[entry]] : starts[terms[entry] + 1]]
-            if remaining >= threshold:
-                count = _admit(documents, impacts, weights[entry], sums, candidates, count)
-                raised = documents
-            else:
+            is_closed = remaining < threshold
+            if is_closed:
                 count = _prune(candidates, count, sums, threshold - remaining)
-                raised = candidates[:count]
-                _look_up(documents, impacts, weights[entry], sums, raised)
             remaining -= bounds[entry]
-            if _select(raised, sums, ties, threshold, heap, heap_scores) == len(heap):
-                threshold = heap_scores[0]
+            weight, row = weights[entry], bitmap_rows[terms[entry]]
+            if is_closed and row >= 0:
+                _test_bits(bitmaps[row], impacts, weight, sums, candidates[:count])
+            elif is_closed and count * _LOOKUP_COST < len(documents):
+                _look_up(documents, impacts, weight, sums, candidates[:count])
+            else:
+                term, state = (documents, impacts, weight, remaining), (sums, candidates, count)
+                count, threshold = _scan(term, state, heap_scores, threshold)
         sizes[query] = _select(candidates[:count], sums, ties, threshold, heap, heap_scores)
         for size in range(sizes[query] - 1, 0, -1):
             document, score = heap[size], heap_scores[size]
@@ -142,20 +175,48 @@ def _rank(
             sums[np.uint32(document)] = 0
 
 
-@kernel
-def _admit(
-    documents: Ints, impacts: Floats, weight: float, sums: Floats, candidates: Ints, count: int
-) -> int:
-    """Add a term to all of its documents, which become candidates."""
+@lean
+def _scan(
+    term: tuple[Ints, Floats, float, float],
+    state: tuple[Floats, Ints, int],
+    best: Floats,
+    threshold: float,
+) -> tuple[int, float]:
+    """Add a term to the documents that the later terms can still lift to the threshold.
+
+    The k-th best of their sums is a new threshold. Returns that after the count of candidates.
+    """
+    documents, impacts, weight, later = term
+    sums, candidates, count = state
+    best[:] = threshold
     for posting in range(len(documents)):
         document = np.uint32(documents[posting])
+        before = sums[document]
+        after = before + weight * impacts[posting]
+        is_kept = after + later >= threshold
         candidates[np.uint64(count)] = document
-        count += sums[document] == 0
-        sums[document] += weight * impacts[posting]
-    return count
+        count += is_kept & (before == 0)
+        sums[document] = after if is_kept else before
+        if after > threshold:
+            threshold = _replace_least(best, after)
+    return count, threshold
 
 
-@kernel
+@lean
+def _replace_least(heap: Floats, score: float) -> float:
+    """Put a score in place of a heap's least, and return the new least."""
+    slot, child = 0, 1
+    while child < len(heap):
+        child += heap[min(child + 1, len(heap) - 1)] < heap[child]
+        if heap[child] >= score:
+            break
+        heap[slot] = heap[child]
+        slot, child = child, 2 * child + 1
+    heap[slot] = score
+    return heap[0]  # type: ignore[no-any-return]
+
+
+@lean
 def _prune(candidates: Ints, count: int, sums: Floats, needed: float) -> int:
     """Keep the candidates whose sum has reached `needed`."""
     kept = 0
@@ -168,16 +229,23 @@ def _prune(candidates: Ints, count: int, sums: Floats, needed: float) -> int:
     return kept
 
 
-@kernel
+@lean
+def _test_bits(
+    bitmap: Ints, impacts: Floats, weight: float, sums: Floats, candidates: Ints
+) -> None:
+    """Add a frequent term to the candidates alone."""
+    for index in range(len(candidates)):
+        document = np.uint32(candidates[index])
+        word, bit = bitmap[document >> 5], 1 << (document & 31)
+        posting = min((word >> 32) + popcount(np.uint64(word & bit - 1)), len(impacts) - 1)
+        sums[document] += weight * impacts[np.uint64(posting)] * (word & bit != 0)
+
+
+@lean
 def _look_up(
     documents: Ints, impacts: Floats, weight: float, sums: Floats, candidates: Ints
 ) -> None:
-    """Add a term to the candidates alone."""
-    if len(candidates) * _LOOKUP_COST >= len(documents):
-        for posting in range(len(documents)):
-            if sums[np.uint32(documents[posting])] > 0:
-                sums[documents[posting]] += weight * impacts[posting]
-        return
+    """Add a rarer term to the candidates alone."""
     for document in candidates:
         low, span = 0, len(documents)
         while span > 1:
@@ -188,7 +256,7 @@ def _look_up(
             sums[document] += weight * impacts[low]
 
 
-@kernel
+@lean
 def _select(
     documents: Ints, sums: Floats, ties: Ints, floor: float, heap: Ints, heap_scores: Floats
 ) -> int:
@@ -212,13 +280,13 @@ def _select(
     return size
 
 
-@kernel
+@lean
 def _make_heap(heap: Ints, scores: Floats, size: int, ties: Ints) -> None:
     for slot in range(size // 2 - 1, -1, -1):
         _sift(heap, scores, size, slot, heap[slot], scores[slot], ties)
 
 
-@kernel
+@lean
 def _sift(
     heap: Ints, scores: Floats, size: int, slot: int, document: int, score: float, ties: Ints
 ) -> None:
