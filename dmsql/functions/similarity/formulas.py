@@ -8,6 +8,7 @@ from dmsql.engine.sql import INTERNAL, aliased, commas, literal
 from dmsql.functions.similarity.query import unequal_widths
 
 _NUMBER = r"(BOOLEAN|U?(TINY|SMALL|BIG|HUGE)INT|U?INTEGER|FLOAT|DOUBLE|DECIMAL\(.*\))"
+_NUMBERS = rf"{_NUMBER}\[\d*\]"
 _RAW = f"{INTERNAL}raw"
 _FUNCTIONS = {"euclidean": "distance", "cosine": "cosine_distance"}
 _MOST_TERMS = 200
@@ -51,40 +52,39 @@ def _of_columns(
         raw = " + ".join(f"abs{gap}" for gap in gaps)
     guards = " ".join(_unless_typed(call, column, _NUMBER, "numbers") for column in columns)
     values = f"[{commas(f'{column}::DOUBLE' for column in columns)}]"
-    return f"CASE {guards} ELSE {raw} END", _unless_overflowing(call, values)
+    distance = f"CASE WHEN isfinite({_RAW}) THEN {_RAW} {_unless_overflowing(call, values)} END"
+    return f"CASE {guards} ELSE {raw} END", distance
 
 
 def _of_list(call: Call, metric: str, column: Column, point: list[float]) -> tuple[str, str]:
     count, values = len(point), f"{column}::DOUBLE[]"
-    guard = _unless_typed(call, column, rf"{_NUMBER}\[\d*\]", f"lists of {count} numbers")
-    unequal = call.error(unequal_widths(count, "{}"), f"len({values})")
     if metric == "cosine":
         largest = max(map(abs, point))
         point = [value / largest for value in point]
-    # As text, a long list binds quickly.
-    text, function = literal(f"[{commas(point)}]"), _FUNCTIONS[metric]
-    asked = f"{text}::DOUBLE[]"
-    # Either function fails on a NULL element or another length. The one for lists is quicker on
-    # them, but one NULL fails every row of its batch, so the one for arrays has the last word.
-    raw = f"""CASE {guard} ELSE coalesce(
-        CASE WHEN ends_with(typeof({column}), '[]')
-            THEN try(list_{function}({values}, {asked})) END,
-        try(array_{function}({column}::DOUBLE[{count}], {text}::DOUBLE[{count}])),
-        CASE WHEN len({values}) <> {count} THEN {unequal} END) END"""
+    text, function = literal(f"[{commas(point)}]"), _FUNCTIONS[metric]  # text binds quickly
+    # Both fail on a NULL element or another length. The one for lists is the quicker on lists, but
+    # a single NULL fails every row of its batch.
+    as_list = f"try(list_{function}({values}, {text}::DOUBLE[]))"
+    as_array = f"try(array_{function}({column}::DOUBLE[{count}], {text}::DOUBLE[{count}]))"
+    raw = f"""
+        CASE {_unless_typed(call, column, _NUMBERS, f"lists of {count} numbers")}
+        WHEN ends_with(typeof({column}), '[]') THEN coalesce({as_list}, {as_array})
+        ELSE {as_array} END"""
+    unequal = call.error(unequal_widths(count, "{}"), f"len({values})")
     if metric == "euclidean":
-        return raw, _unless_overflowing(call, values)
-    # DuckDB also gives 0, 1 or 2 for a vector that is zero, not finite, huge or tiny.
-    return (
-        raw,
-        f"""CASE WHEN {_RAW} IN (0, 1, 2) THEN dmsql.main.distance({values}, {asked}, 'cosine')
-            ELSE round({_RAW}, 14) END""",
-    )
+        usual, odd = f"isfinite({_RAW}) THEN {_RAW}", _unless_overflowing(call, values)
+    else:
+        # DuckDB gives 0, 1, 2 or NaN for a vector that is zero, not finite, huge or tiny.
+        usual = f"{_RAW} > 0 AND {_RAW} < 2 AND {_RAW} <> 1 THEN round({_RAW}, 14)"
+        odd = f"ELSE dmsql.main.distance({values}, {text}::DOUBLE[], 'cosine')"
+    return raw, f"CASE WHEN {usual} WHEN len({values}) <> {count} THEN {unequal} {odd} END"
 
 
 def _unless_overflowing(call: Call, values: str) -> str:
+    """A branch of a CASE that refuses finite values whose distance is not."""
     refusal = call.error("features are too large: a distance overflows")
-    return f"""CASE WHEN {_RAW} IS DISTINCT FROM 'inf'::DOUBLE THEN {_RAW}
-        WHEN NOT list_has_any({values}, '[inf, -inf]'::DOUBLE[]) THEN {refusal} END"""
+    finite = f"NOT list_has_any({values}, '[inf, -inf]'::DOUBLE[])"
+    return f"WHEN isinf({_RAW}) AND {finite} THEN {refusal}"
 
 
 def _unless_typed(call: Call, column: Column, pattern: str, wanted: str) -> str:

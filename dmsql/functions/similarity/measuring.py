@@ -20,7 +20,7 @@ _BATCH_DISTANCE = BatchResult(distance="DOUBLE")
 
 
 def measured(call: Call) -> str:
-    """The source's rows and `distance`, which is NULL or not finite if a row takes no part."""
+    """The source's rows and `distance`, which is NULL or infinite if a row takes no part."""
     source, features, query, table = (
         call.arguments[name] for name in ("source", "features", "query", "query_table")
     )

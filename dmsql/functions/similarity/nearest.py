@@ -3,8 +3,9 @@
 from dmsql.engine import parameters as p
 from dmsql.engine.call import Call
 from dmsql.engine.declaration import Example, Output, table_function
+from dmsql.engine.names import Column
 from dmsql.engine.shapes import without_clashes
-from dmsql.engine.sql import commas, identifier, literal
+from dmsql.engine.sql import INTERNAL, commas, identifier, literal
 from dmsql.functions.similarity.examples import SHOPS
 from dmsql.functions.similarity.measuring import measured
 from dmsql.functions.similarity.metrics import FEATURES_DOC, METRIC, METRIC_OPTIONS
@@ -16,6 +17,7 @@ _MEASURED = [
     Output("<the source's columns>", "as they are", "The row."),
     Output("distance", "DOUBLE", "Its distance from the query."),
 ]
+_MOST_IN_HEAP = 1000
 _ARGUMENTS = {"source": "shops", "features": ["x", "y"], "query": [1, 1]}
 
 
@@ -43,6 +45,8 @@ def knn(call: Call, k: int | None, with_ties: bool, prefix: str) -> str:
     if k and not (keys or with_ties):
         rows = f"(SELECT * FROM {rows} ORDER BY {order} LIMIT {k})"
     groups = f"PARTITION BY {commas(keys)}" if keys else ""
+    if k and (keys or with_ties) and k <= _MOST_IN_HEAP:
+        rows = _within_kth(rows, distance, keys, k)
     if with_ties:
         ranking = f"rank() OVER ({groups} ORDER BY {distance} ASC)"
     else:
@@ -66,3 +70,14 @@ def range_query(call: Call, radius: float | None, prefix: str) -> str:
     """
     within = f"{identifier(f'{prefix}distance')} <= {literal(require_radius(radius))}"
     return f"SELECT * FROM ({measured(call)}) WHERE {within}"
+
+
+def _within_kth(rows: str, distance: str, keys: tuple[Column, ...], k: int) -> str:
+    """The rows as near as their group's k-th, which spares the rest a sort."""
+    whole, own, bound = (f"{INTERNAL}{name}" for name in ("measured", "own", "bound"))
+    matches = [f"{own}.{key} IS NOT DISTINCT FROM {bound}.{key}" for key in keys]
+    kth = commas([*keys, f"min({distance}, {k})[-1] AS {distance}"])
+    return f"""(
+        WITH {whole} AS MATERIALIZED {rows}
+        SELECT {own}.* FROM {whole} {own} JOIN (SELECT {kth} FROM {whole} GROUP BY ALL) {bound}
+        ON {" AND ".join([*matches, f"{own}.{distance} <= {bound}.{distance}"])})"""
