@@ -19,12 +19,42 @@ from tests.support import refused, rows
 COUNT = "FROM dmsql.ptree_count('trees', 'a > 40')"
 
 WORDS = [
-    *["a", "b", "A", "0", "2", "40", "1.5", "NULL", "true", "AND", "OR", "NOT", "(", ")", "<", ">=", "=", "<>", "+", "-", "*", "&", ",", "BETWEEN", "IS", ";", "'", "::"],
+    *[
+        "a",
+        "b",
+        "A",
+        "0",
+        "2",
+        "40",
+        "1.5",
+        "NULL",
+        "true",
+        "AND",
+        "OR",
+        "NOT",
+        "(",
+        ")",
+        "<",
+        ">=",
+        "=",
+        "<>",
+        "+",
+        "-",
+        "*",
+        "&",
+        ",",
+        "BETWEEN",
+        "IS",
+        ";",
+        "'",
+        "::",
+    ],
     *["a > 40", "b = 1", "IN (1, NULL)", "IS NULL", "NOT IN (2)", "a & 6", "BETWEEN 1 AND"],
 ]
 IMAGE = """
     CREATE TABLE image AS
-    SELECT x, y, x + y AS a, CASE WHEN y > 0 THEN x % 3 END AS b FROM range(100) p(x), range(70) q(y);
+    SELECT x, y, x + y AS a, CASE WHEN y > 0 THEN x % 3 END AS b
+    FROM range(100) p(x), range(70) q(y);
     CREATE TABLE trees AS FROM dmsql.ptree_build('image', '*', 'x', 'y', tile := 64)"""
 
 
@@ -145,7 +175,8 @@ def test_a_forged_segment_never_reaches_past_its_arrays(trees):
 def test_damaged_bytes_are_refused_or_harmless(con, data):
     con.execute("""
         CREATE TABLE IF NOT EXISTS whole AS
-        WITH t AS (SELECT x, y, nullif(x // 20 - y // 30, 1) AS a FROM range(70) p(x), range(9) q(y))
+        WITH t AS (SELECT x, y, nullif(x // 20 - y // 30, 1) AS a
+            FROM range(70) p(x), range(9) q(y))
         FROM dmsql.ptree_build('t', 'a', 'x', 'y', tile := 128)""")
     content = bytearray(rows(con, "SELECT data FROM whole")[0][0])
     for place, byte in data.draw(
@@ -213,3 +244,11 @@ def test_a_build_outgrows_the_memory_limit(tmp_path, coordinates):
         build = f"dmsql.ptree_build('image', ['a', 'b', 'c']{coordinates}, tile := 512)"
         con.execute(f"CREATE TABLE trees AS FROM {build}")
         assert rows(con, COUNT) == [("a > 40", (2000 - 41 * 16) * 2000)]
+
+
+def test_trees_past_the_memory_limit_are_refused():
+    # Map coordinates in metres: each cell takes a leaf of its own for every bit.
+    cells = "SELECT 32 * x AS x, 32 * y AS y, hash(x, y) AS a FROM range(128) p(x), range(128) q(y)"
+    with dmsql.connect(config={"memory_limit": "30MB", "threads": 1}) as con:
+        query = f"WITH t AS ({cells}) FROM dmsql.ptree_build('t', 'a', 'x', 'y', tile := 256)"
+        refused(con, query, "keeping the trees needs.*check that x and y count cells")

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 SEGMENT = BatchResult(cells="BIGINT[]", data="BLOB[]")
 
 _TILE_SIDES = [32, 64, 128, 256, 512, 1024, 2048, 4096]
+_ADVICE = "check that x and y count cells, build fewer bands or part of the image"
 _LAST_COORDINATE = 2**31 - 1
 _INTEGERS = {
     sign + size
@@ -142,7 +143,10 @@ def _builder(types: list[str], coordinates: Mapping[str, Column], depth: int) ->
         for name, kind, span in zip(bands, types[2:], built.spans, strict=True):
             if kind == "UHUGEINT" and span and span.low < 0:
                 raise InputError(f"band {identifier(name)} holds a value of 2^127 or more")
-        return built.packed()
+        content = built.packed()
+        # DuckDB holds all the trees to store them, and needs room to work beside them.
+        rows.job.reserve(1.5 * collector.add_built(len(content)), "keeping the trees", _ADVICE)
+        return content
 
     def kernel(rows: "Rows") -> "Answer":
         tiles, sizes = to_numpy(rows.column("tile")), to_numpy(rows.column("size"))

@@ -7,7 +7,7 @@ from dmsql.engine import parameters as p
 from dmsql.engine.call import Call
 from dmsql.engine.inputs import Input
 from dmsql.engine.names import Column, Table
-from dmsql.engine.sql import literal
+from dmsql.engine.sql import commas, literal
 from dmsql_udfs.errors import InputError
 from dmsql_udfs.runtime.extras import require
 
@@ -87,15 +87,19 @@ def relations_asked(call: Call) -> list[str]:
 
 
 def layer_inputs(call: Call, layer_id: Column | None = None) -> dict[str, Input]:
-    """In a plan: a side input for each layer, in order."""
+    """In a plan: a side input for each layer, in order, and last one for the geometries' types."""
     geometry = call.arguments["layer_geometry"] or call.arguments["geometry"]
     columns = {"geometry": geometry} | ({"id": f"{layer_id}::VARCHAR"} if layer_id else {})
     inputs = {}
+    samples = [f"SELECT {call.arguments['geometry']} FROM {call.arguments['source']}"]
     for number, table in enumerate(call.arguments["layers"].values()):
         label = f"{call.title}(layers := {literal(table.name)})"
         table = table._replace(label=label).having([geometry, *filter(None, [layer_id])])
         inputs[f"layer_{number}"] = Input(table, columns)
-    return inputs
+        samples.append(f"SELECT {geometry} FROM {table}")
+    # `typeof` is folded while planning, so no table is read twice.
+    types = commas(f"typeof(({sample} LIMIT 0))" for sample in samples)
+    return {**inputs, "types": Input("(SELECT 1)", {"types": f"[{types}]"}, ordered=False)}
 
 
 def shapes_of(call: Call, column: Any, name_of: Callable[[int], str]) -> "Array":
@@ -114,7 +118,11 @@ def in_row_of(table: Table) -> Callable[[int], str]:
 def relations_of(call: Call, objects: "Rows", sides: Mapping[str, "Rows"]) -> list["Relations"]:
     """In a kernel: the objects' relations to each layer."""
     from dmsql_udfs.spatial.relations import Relations
+    from dmsql_udfs.spatial.systems import require_one_system
 
+    tables = [call.arguments["source"], *call.arguments["layers"].values()]
+    types = sides["types"].column("types")[0].as_py()
+    require_one_system({table.name: kind for table, kind in zip(tables, types, strict=True)})
     shapes = shapes_of(
         call,
         objects.column("geometry"),

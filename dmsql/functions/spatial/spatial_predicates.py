@@ -59,7 +59,7 @@ def spatial_predicates(
     """
     shared.require_shapely()
     relations, sides = shared.relations_asked(call), shared.layer_inputs(call, layer_id)
-    feature_ids = [f"{side}.id" for side in sides]
+    feature_ids = [f"{side}.id" for side in sides if side != "types"]
 
     def kernel(rows: "Rows") -> "Answer":
         import numpy as np

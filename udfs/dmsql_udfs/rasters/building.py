@@ -30,6 +30,7 @@ class Collector:
 
     def __init__(self) -> None:
         self._open: dict[int, tuple[int, int, list[pa.Array]]] = {}
+        self._built = 0
         self._lock = threading.Lock()
 
     def add(self, tile: int, size: int, rows: pa.Array) -> pa.Array | None:
@@ -43,6 +44,12 @@ class Collector:
                 self._open[tile] = count, size, parts
                 return None
         return pa.concat_arrays(parts)
+
+    def add_built(self, size: int) -> int:
+        """Note the stored size of a finished tile, and return that of all so far."""
+        with self._lock:
+            self._built += size
+            return self._built
 
 
 class _Placement(NamedTuple):

@@ -13,6 +13,7 @@ import shapely
 
 from dmsql_udfs.runtime.arrays import Array, Flags, Floats, Ints
 from dmsql_udfs.runtime.job import Job
+from dmsql_udfs.spatial.box_grid import may_meet
 
 _CONVERSES = {"within": "contains", "contains": "within"}
 _BLOCK = 1024
@@ -46,22 +47,18 @@ class Relations:
         self.job = job
         self._tree = shapely.STRtree(features)
         self._bounds = shapely.bounds(objects)
+        self._feature_bounds = shapely.bounds(features)
         self._passed: dict[str, Flags] = {}
 
     def possible(self, relation: str) -> Ints:
         """Objects, among which are all that have the relation. This runs no exact test."""
         if relation != "close_to":
             return self._overlapping.objects[self._candidates(relation)]
-        # No shape is nearer to another than its box is.
-        boxes = shapely.STRtree(shapely.envelope(self.features))
-        nearest, gaps = self._nearest(boxes, shapely.envelope(self.objects))
-        limits = np.full(len(gaps), self.reach)
+        margins = self._margins(self._bounds, np.full(len(self.objects), self.reach))
+        near = may_meet(self._bounds + np.hstack([-margins, margins]), self._feature_bounds)
         if self.geographic:
-            bounds = self._bounds[nearest.objects]
-            margins = self._margins(bounds, limits)
-            limits = np.where(self._wraps(bounds, margins), np.inf, np.hypot(*margins.T))
-        possible: Ints = nearest.objects[gaps <= limits * (1 + 1e-9)]
-        return possible
+            near |= self._wraps(self._bounds, margins)
+        return np.flatnonzero(near)
 
     def holding(self, relation: str) -> tuple[Pairs, Floats]:
         """Every pair for which the relation holds, and its distance."""
@@ -80,9 +77,9 @@ class Relations:
         if relation != "close_to":
             return self.holding(relation)
         asked = np.full(len(self.objects), None)
-        possible = self.possible(relation) if self.geographic else slice(None)
+        possible = self.possible(relation)
         asked[possible] = self.objects[possible]
-        pairs, distances = self._nearest(self._tree, asked, None if self.geographic else self.reach)
+        pairs, distances = self._nearest(asked)
         if not self.geographic:
             return pairs.where(distances <= self.reach), distances[distances <= self.reach]
         # The nearest on the map needn't be the nearest on the globe, but it bounds the search.
@@ -116,7 +113,7 @@ class Relations:
             for other in _CONVERSES:
                 chosen &= ~self._passed.get(other, np.False_)
         elif relation in _CONVERSES:
-            boxes = self._bounds[pairs.objects], shapely.bounds(self.features)[pairs.features]
+            boxes = self._bounds[pairs.objects], self._feature_bounds[pairs.features]
             inner, outer = boxes if relation == "within" else boxes[::-1]
             chosen &= ((inner[:, :2] >= outer[:, :2]) & (inner[:, 2:] <= outer[:, 2:])).all(axis=1)
         return chosen
@@ -150,7 +147,7 @@ class Relations:
 
     def _wraps(self, bounds: Floats, margins: Floats) -> Flags:
         """Whether each box, with its margins, can meet a feature on the way round the globe."""
-        limits = shapely.bounds(self.features)
+        limits = self._feature_bounds
         west, east = (
             np.fmin.reduce(limits[:, 0], initial=360),
             np.fmax.reduce(limits[:, 2], initial=-360),
@@ -172,16 +169,14 @@ class Relations:
             self.job.reserve(size, "pairing objects with features", "give a smaller distance")
         return Pairs(*np.hstack(found))
 
-    def _nearest(
-        self, tree: Any, shapes: Array, reach: float | None = None
-    ) -> tuple[Pairs, Floats]:
-        """For each shape, the feature that is nearest on the map, unless it is beyond `reach`."""
-        limit = None if reach is None else reach * (1 + 1e-9) + 1e-9
+    def _nearest(self, shapes: Array) -> tuple[Pairs, Floats]:
+        """For each shape, the feature that is nearest on the map, unless it is out of reach."""
+        limit = None if self.geographic else self.reach * (1 + 1e-9) + 1e-9
         found, distances = [np.empty((2, 0), np.int64)], [np.empty(0)]
         for start in range(0, len(shapes), _BLOCK):
             self.job.check()
             block = shapes[start : start + _BLOCK]
-            pairs, apart = tree.query_nearest(block, limit, True, all_matches=False)
+            pairs, apart = self._tree.query_nearest(block, limit, True, all_matches=False)
             found.append(pairs + np.array([[start], [0]]))
             distances.append(apart)
         return Pairs(*np.hstack(found)), np.concatenate(distances)
