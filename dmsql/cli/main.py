@@ -9,6 +9,7 @@ import click
 from dmsql.cli.help_text import help_text
 from dmsql.cli.output import FORMATS, Style
 from dmsql.cli.plot import plot
+from dmsql.cli.serve import serve
 from dmsql.cli.session import (
     IN_MEMORY,
     database_option,
@@ -121,3 +122,4 @@ def warm(names: tuple[str, ...]) -> None:
 
 
 main.add_command(plot)
+main.add_command(serve)

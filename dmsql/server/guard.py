@@ -1,0 +1,121 @@
+"""Refuses what the locked database would still let a client do."""
+
+import re
+from pathlib import Path
+
+import duckdb
+
+from dmsql.engine.sql import INTERNAL, folded, identifier
+from dmsql.server.database import Database
+from dmsql.server.errors import FORBIDDEN, UNSUPPORTED, ClientError
+from dmsql.server.tokens import Tokens, joined, same_level
+
+_STATEMENTS = {
+    *("alter", "analyze", "call", "checkpoint", "comment", "copy", "create", "delete", "desc"),
+    *("describe", "drop", "from", "insert", "merge", "pivot", "pivot_longer", "pivot_wider"),
+    *("pragma", "select", "show", "summarize", "table", "truncate", "unpivot", "update"),
+    *("vacuum", "values", "with", "("),
+}
+_READING_PRAGMAS = {
+    *("collations", "database_list", "database_size", "functions", "platform", "show"),
+    *("show_databases", "show_tables", "show_tables_expanded", "storage_info", "table_info"),
+    "version",
+}
+_SHARED_KINDS = {"secret", "extension", "external"}
+_ACROSS_SESSIONS = re.compile(
+    rf"{INTERNAL}\w*|\w+_external_resource\w*|duckdb_live_query_metrics|force_checkpoint"
+)
+# These run SQL that is put together at run time, out of this module's sight.
+_RUN_TEXT = {"query", "json_execute_serialized_sql"}
+
+
+def check_statement(tokens: Tokens, database: Database) -> None:
+    """Raise unless a client may run this."""
+    tokens = _explained(tokens)
+    words = [token.word for token in tokens]
+    match words:
+        case ["pragma", name, *_] if name not in _READING_PRAGMAS:
+            raise _refusal(f"PRAGMA {name}")
+        case ["update", "extensions", *_] if "set" not in words:
+            raise _refusal("UPDATE EXTENSIONS")
+        case ["create" | "drop", *rest] if _object_kind(rest) in _SHARED_KINDS:
+            raise _refusal(f"{words[0]} {_object_kind(rest)}".upper())
+        case ["set" | "reset", "variable", *_]:
+            pass
+        case [first, *_] if first not in _STATEMENTS:
+            raise _refusal(first.upper())
+    if match := _ACROSS_SESSIONS.search(folded(joined(tokens))):
+        raise _refusal(match[0])
+    for position, token in enumerate(tokens[:-1]):
+        if words[position + 1] == "(" and folded(token.value) in _RUN_TEXT:
+            raise _refusal(f"the function {token.value}")
+    if words[:1] == ["copy"]:
+        _check_copy(tokens, database)
+
+
+def _explained(tokens: Tokens) -> Tokens:
+    """The statement itself, since EXPLAIN ANALYZE runs it."""
+    words = [token.word for token in tokens]
+    if words[0] != "explain":
+        return tokens
+    start = 2 if words[1:2] in (["analyze"], ["analyse"]) else 1
+    match words[start:]:
+        case ["(", option, *_] if option not in _STATEMENTS - {"analyze"} and ")" in words:
+            start = words.index(")") + 1
+    return tokens[start:]
+
+
+def _object_kind(words: list[str]) -> str:
+    modifiers = ("or", "replace", "persistent", "temporary", "temp")
+    return next((word for word in words if word not in modifiers), "")
+
+
+def _refusal(what: str) -> ClientError:
+    return ClientError(FORBIDDEN, f"{what} is not allowed through the server")
+
+
+def _check_copy(tokens: Tokens, database: Database) -> None:
+    """DuckDB would let COPY write files on a read-only server, and over the database itself."""
+    outer = [tokens[position] for position in same_level(tokens)]
+    words = [token.word for token in outer]
+    if {"stdin", "stdout"} & set(words):
+        raise ClientError(UNSUPPORTED, "COPY to or from the client is not supported")
+    if "to" not in words:
+        return
+    if not database.options.write:
+        raise ClientError(FORBIDDEN, "COPY TO needs a server started with --write and --allow-dir")
+    match outer[words.index("to") + 1 :]:
+        case [name, *rest] if name.text[0] == "'" and all(
+            t.word in ("with", "(") for t in rest[:1]
+        ):
+            target = Path(name.value).resolve()
+        case _:
+            raise ClientError(FORBIDDEN, "write COPY TO as: COPY … TO 'file' (options)")
+    if re.search("filename_pattern|file_extension", folded(joined(tokens))):
+        raise _refusal("COPY with FILENAME_PATTERN or FILE_EXTENSION")
+    folders = [Path(folder).resolve() for folder in database.options.allow_dirs]
+    # DuckDB expands ~ and URLs, which would then name another file than `target`.
+    if re.match(r"~|\w\w+:", name.value) or not any(f in target.parents for f in folders):
+        raise ClientError(FORBIDDEN, f"{name.text} is not under an --allow-dir folder")
+    if target in database.path.parents or folded(str(target)).startswith(
+        folded(str(database.path))
+    ):
+        raise ClientError(FORBIDDEN, f"writing {name.text} could destroy the database")
+
+
+def check_names(connection: duckdb.DuckDBPyConnection, tokens: Tokens) -> None:
+    """After CREATE or ALTER, raise if a new name would change what `dmsql.f(…)` means."""
+    words = {token.word for token in tokens[:5]}
+    if "schema" in words:
+        named = "FROM duckdb_schemas() WHERE lower(schema_name) = 'dmsql'"
+        if connection.execute(named).fetchall():
+            raise _refusal("a schema named dmsql")
+    if words & {"macro", "function"}:
+        hiding = """
+            SELECT lower(function_name) FROM duckdb_functions() WHERE database_name <> 'temp'
+            GROUP BY ALL HAVING bool_or(database_name = 'system')
+                AND bool_or(database_name NOT IN ('system', 'dmsql'))"""
+        named_here = {folded(token.value) for token in tokens}
+        for (name,) in connection.execute(hiding).fetchall():
+            if name in named_here:
+                raise _refusal(f"a macro that hides the built-in function {identifier(name)}")
