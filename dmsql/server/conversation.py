@@ -1,5 +1,6 @@
 """The simple and extended query protocols, after login: a message in, its answers out."""
 
+import re
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 from typing import TypeVar
@@ -26,6 +27,8 @@ Parsed = TypeVar("Parsed")
 
 MAX_PREPARED = 10_000
 _FLUSH_BYTES = 2**16
+# How pgJDBC sends a date. DuckDB reads a zone only after a time.
+_DAY_AND_ZONE = re.compile(rb"(\d{4,}-\d\d-\d\d) ([+-][\d:]+)")
 
 
 class Conversation:
@@ -128,10 +131,10 @@ class Conversation:
         if len(statements) > 1:
             raise ClientError(SYNTAX, "cannot insert multiple commands into a prepared statement")
         prepared = Prepared(self._session.read(statements[0]) if statements else None)
-        undeclared = (prepared.query.parameter_count if prepared.query else 0) - len(
-            message.param_oids
-        )
-        prepared.declared = message.param_oids + [0] * undeclared
+        prepared.declared = message.param_oids
+        if query := prepared.query:
+            prepared.declared = prepared.declared or list(query.fixed_types)
+            prepared.declared += [0] * (query.parameter_count - len(prepared.declared))
         known[message.statement_name] = prepared
         self._unsent += messages.make_parse_complete()
 
@@ -165,6 +168,10 @@ class Conversation:
                 wanted = self._session.parameter_types(prepared)[index]
                 is_array = wanted.element and value.startswith(b"{")
                 kind = wanted if binary or is_array or wanted is pg.BYTEA else None
+            elif day := _DAY_AND_ZONE.fullmatch(value):
+                wanted = self._session.parameter_types(prepared)[index]
+                if wanted.category == "D":
+                    value = b"%s 00:00:00%s" % day.groups()
         return parameters.decode(index + 1, value, kind, binary)
 
     def _describe(self, content: bytes) -> None:

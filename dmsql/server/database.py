@@ -6,9 +6,12 @@ from pathlib import Path
 
 import duckdb
 
-from dmsql.connection import connect
+from dmsql.connection import register
+from dmsql.engine import registration
 from dmsql.engine.sql import INTERNAL, literal
+from dmsql.functions import load_functions
 from dmsql.server.catalog import install_catalog
+from dmsql.server.guard import checked_plan
 from dmsql.server.options import Options
 
 
@@ -19,9 +22,10 @@ class Database:
         self.path = Path(path).resolve()
         self.options = options
         self._lock = threading.Lock()
-        self._root = connect(path, read_only=not options.write)
+        self._root = duckdb.connect(path, read_only=not options.write)
         self._folder = tempfile.TemporaryDirectory(prefix="dmsql-")
         try:
+            _register_guarded(self._root)
             _freeze_functions(self._root, Path(self._folder.name, "functions.duckdb"))
             for name, value in _settings(options).items():
                 self._root.execute(f"SET GLOBAL {name} = {literal(value)}")
@@ -38,6 +42,15 @@ class Database:
         """Close the database, once its sessions have ended."""
         self._root.close()
         self._folder.cleanup()
+
+
+def _register_guarded(connection: duckdb.DuckDBPyConnection) -> None:
+    """Register dmsql with the guard's planner. Only the connection that made a UDF can drop it."""
+    load_functions()
+    registration._create_udfs(connection)
+    connection.remove_function(registration._PLAN_UDF)
+    connection.create_function(registration._PLAN_UDF, checked_plan)
+    register(connection)
 
 
 def _freeze_functions(connection: duckdb.DuckDBPyConnection, file: Path) -> None:

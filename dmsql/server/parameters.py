@@ -1,5 +1,6 @@
 """The values of a Bind message, as DuckDB takes them."""
 
+import json
 import re
 import struct
 from collections.abc import Callable, Iterator
@@ -73,6 +74,8 @@ def _typed(texts: Any, kind: pg.Type) -> Argument:
         texts = _each(
             texts, lambda text: _BC.sub(r"\1 (BC)\2", text) if "BC" in text[-2:] else text
         )
+    elif duckdb_type == "JSON":
+        _each(texts, json.loads)  # DuckDB would take any text
     elif scalar is pg.NUMERIC:
         duckdb_type = _holding([Decimal(text) for text in _leaves(texts)])
         if duckdb_type != "DOUBLE":

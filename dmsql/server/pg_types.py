@@ -42,6 +42,9 @@ INTERVAL = Type("interval", 1186, 1187, 16, "T", "interval", "INTERVAL")
 TIMETZ = Type("timetz", 1266, 1270, 12, "D", "time with time zone", "TIMETZ")
 NUMERIC = Type("numeric", 1700, 1231, -1, "N", "numeric", "DECIMAL")
 UUID = Type("uuid", 2950, 2951, 16, "U", "uuid", "UUID")
+OID = Type("oid", 26, 1028, 4, "N", "oid", "BIGINT")
+# psqlODBC reads an index's columns only from this type. No other DuckDB type is written so.
+INT2VECTOR = Type("int2vector", 22, 1006, -1, "A", "int2vector", "UNION(int2vector VARCHAR)")
 
 _SENT_AS = {
     BOOL: ["BOOLEAN"],
@@ -65,7 +68,7 @@ _SENT_AS = {
 _ONLY_RECEIVED = [
     Type("char", 18, 1002, 1, "S", '"char"', "VARCHAR"),
     Type("name", 19, 1003, 64, "S", "name", "VARCHAR"),
-    Type("oid", 26, 1028, 4, "N", "oid", "BIGINT"),
+    OID,
     Type("bpchar", 1042, 1014, -1, "S", "character", "VARCHAR"),
     Type("varchar", 1043, 1015, -1, "S", "character varying", "VARCHAR"),
     Type("jsonb", 3802, 3807, -1, "U", "jsonb", "JSON"),
@@ -82,6 +85,8 @@ BY_OID = {
 @lru_cache(maxsize=1024)
 def sent_as(duckdb_type: str) -> Type:
     """The type for a column. PostgreSQL's arrays can't be ragged, so a list of lists is JSON."""
+    if duckdb_type == INT2VECTOR.duckdb_type:
+        return INT2VECTOR
     if match := _LIST.fullmatch(duckdb_type):
         element = sent_as(match[1])
         return JSON if element is JSON or element.element else element.array()

@@ -1,11 +1,11 @@
 """A statement that DuckDB runs."""
 
-import re
 from typing import NamedTuple
 
 import duckdb
 
 from dmsql.server import catalog
+from dmsql.server.constants import with_duckdb_constants
 from dmsql.server.database import Database
 from dmsql.server.errors import SYNTAX, ClientError
 from dmsql.server.guard import check_statement
@@ -19,7 +19,6 @@ _READS = (
     *("select", "show", "summarize", "table", "unpivot", "values", "("),
 )
 _MODIFIERS = ("or", "replace", "temp", "temporary", "unique", "recursive")
-_HEX_STRING = re.compile(r"'\\x((?:[0-9a-fA-F]{2})*)'")
 
 
 class Query(NamedTuple):
@@ -30,12 +29,11 @@ class Query(NamedTuple):
     """The start of its command tag, such as SELECT or CREATE TABLE."""
     returns_rows: bool
     writes: bool
-    reads_catalog: bool = False
-
-    @property
-    def parameter_count(self) -> int:
-        """The highest n of any `$n`."""
-        return max((token.parameter or 0 for token in self.tokens), default=0)
+    parameter_count: int
+    """The highest n of any `$n`."""
+    reads_catalog: bool
+    fixed_types: list[int]
+    """The OIDs of its first parameters, where a driver counts on them."""
 
     def tag(self, rows: int) -> str:
         """The command tag, given the rows returned or changed."""
@@ -49,52 +47,63 @@ def read_query(tokens: Tokens, parser: duckdb.DuckDBPyConnection, database: Data
     """Check a statement, and translate the parts that only PostgreSQL would understand."""
     verb = _verb(tokens)
     reads_catalog = verb == "SELECT" and catalog.is_read_by(tokens)
-    translated = _with_blobs(tokens)
+    translated = with_duckdb_constants(tokens)
+    fixed_types: list[int] = []
     if reads_catalog:
-        translated = tokenize(catalog.translate(joined(translated)))
+        sql, fixed_types = catalog.translate(joined(translated))
+        translated = tokenize(sql)
     elif tokens[0].word == "call":  # so that it can be described without running
         translated = [Token("FROM", " "), *translated[1:]]
     # If the parser splits the text otherwise than the tokenizer did, a part could go unchecked.
     if len(parser.extract_statements(joined(translated))) != 1:
         raise ClientError(SYNTAX, "expected one statement")
-    check_statement(tokens, database)
-    returning = any(tokens[position].word == "returning" for position in same_level(tokens))
-    query = Query(
+    check_statement(translated, database.options, database.path)
+    numbers = [token.parameter for token in translated if token.text[0] == "$"]
+    if any(number is not None and not 1 <= number <= MAX_PARAMETERS for number in numbers):
+        raise ClientError("42P02", f"parameters are numbered from $1 to ${MAX_PARAMETERS}")
+    returning = verb.lower() in _CHANGES and any(
+        tokens[position].word == "returning" for position in same_level(tokens)
+    )
+    return Query(
         translated,
         verb,
         returns_rows=verb in ("SELECT", "EXPLAIN") or returning,
-        writes=verb not in ("SELECT", "EXPLAIN", "SET", "RESET") or _holds_a_change(tokens),
+        writes=_writes(tokens, verb),
+        parameter_count=max(filter(None, numbers), default=0),
         reads_catalog=reads_catalog,
+        fixed_types=fixed_types,
     )
-    if query.parameter_count > MAX_PARAMETERS or any(t.parameter == 0 for t in tokens):
-        raise ClientError("42P02", f"parameters are numbered from $1 to ${MAX_PARAMETERS}")
-    return query
 
 
 def _verb(tokens: Tokens) -> str:
-    words = [tokens[position].word for position in same_level(tokens)] or [""]
-    if words[0] == "with":
-        return next((word.upper() for word in words if word in _CHANGES), "SELECT")
-    if words[0] in ("create", "drop", "alter"):
-        kind = next((word for word in words[1:] if word not in _MODIFIERS), "")
-        return f"{words[0]} {kind}".upper()
-    return "SELECT" if words[0] in _READS else words[0].upper()
+    first = tokens[0].word
+    if first == "with":
+        changes = (tokens[at].word for at in same_level(tokens) if _starts_change(tokens, at))
+        return next(changes, "select").upper()
+    if first in ("create", "drop", "alter"):
+        kind = next((token.word for token in tokens[1:] if token.word not in _MODIFIERS), "")
+        return f"{first} {kind}".upper()
+    return "SELECT" if first in _READS else first.upper()
 
 
-def _holds_a_change(tokens: Tokens) -> bool:
-    """Whether a CTE or an EXPLAIN may write."""
-    inside = (*_CHANGES, "create", "drop", "alter", "truncate")
-    return any(token.word in inside for token in tokens)
+def _writes(tokens: Tokens, verb: str) -> bool:
+    if verb == "EXPLAIN":
+        return any(token.word in ("analyze", "analyse") for token in tokens)
+    if verb == "SELECT":
+        return any(_starts_change(tokens, position) for position in range(len(tokens)))
+    return verb not in ("SET", "RESET")
 
 
-def _with_blobs(tokens: Tokens) -> list[Token]:
-    r"""Drivers write bytes as `'\x0102'::bytea`, which DuckDB reads as byte 1 and then "02"."""
-    result = list(tokens)
-    for position, token in enumerate(tokens[:-2]):
-        is_cast = tokens[position + 1].text == "::" and tokens[position + 2].word == "bytea"
-        if is_cast and (match := _HEX_STRING.fullmatch(token.text)):
-            result[position] = Token(f"unhex('{match[1]}')", token.gap)
-    return result
+def _starts_change(tokens: Tokens, position: int) -> bool:
+    """Whether an INSERT, UPDATE, DELETE or MERGE starts here. These words can be names too."""
+    if position and tokens[position - 1].text not in ("(", ")"):
+        return False
+    match [token.word for token in tokens[position : position + 2]]:
+        case ["insert", "into" | "or"] | ["delete", "from"] | ["merge", "into"]:
+            return True
+        case ["update", _]:
+            return any(tokens[at].word == "set" for at in same_level(tokens, position))
+    return False
 
 
 def without_changes(tokens: Tokens) -> list[Token]:
@@ -102,7 +111,7 @@ def without_changes(tokens: Tokens) -> list[Token]:
     result: list[Token] = []
     position = 0
     while position < len(tokens):
-        if tokens[position].word in _CHANGES and tokens[position - 1].text != ".":
+        if _starts_change(tokens, position):
             level = list(same_level(tokens, position))
             result += _returned(tokens, level)
             position = level[-1] + 1

@@ -14,7 +14,7 @@ from dmsql.server.commands import Command, Declare, Fetch, Statement, read_state
 from dmsql.server.database import Database
 from dmsql.server.encoding import Column
 from dmsql.server.errors import OVER_LIMIT, PROTOCOL_VIOLATION, UNSUPPORTED, ClientError
-from dmsql.server.guard import check_names
+from dmsql.server.guard import names_checked
 from dmsql.server.parameters import Argument, bound
 from dmsql.server.query import Query, read_query
 from dmsql.server.rows import Rows
@@ -175,19 +175,19 @@ class Session:
     def _run(self, query: Query, arguments: list[Argument]) -> duckdb.DuckDBPyRelation:
         """A query that only reads runs when its relation is read; any other runs now."""
         connection = self._ready_for(query)
+        self.transaction.start()
         sql, values = bound(query.tokens, arguments, connection)
-        relation = connection.sql(sql, params=values or None)
-        self.transaction.writes += query.writes
-        if query.verb.startswith(("CREATE", "ALTER", "EXPLAIN")):
-            check_names(connection, query.tokens)
+        with names_checked(connection, query.tokens):
+            relation = connection.sql(sql, params=values or None)
+            self.transaction.writes += query.writes
         self.watch.check()
         return relation
 
     def _ready_for(self, query: Query) -> duckdb.DuckDBPyConnection:
+        """This starts no transaction: a statement may be described long before it runs."""
         self._check_not_failed(query)
         self._free_connection()
         self.watch.check()
-        self.transaction.start()
         if query.reads_catalog:
             catalog.share_settings(self._connection, self.settings.values)
         return self._connection

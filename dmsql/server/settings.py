@@ -10,6 +10,7 @@ from dmsql.server.errors import BAD_VALUE, FORBIDDEN, UNSUPPORTED, ClientError
 from dmsql.server.options import USER, Options
 
 FIXED = {
+    "default_table_access_method": "heap",
     "default_transaction_isolation": "repeatable read",
     "integer_datetimes": "on",
     "is_superuser": "off",

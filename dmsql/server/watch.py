@@ -3,7 +3,9 @@
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+
+import duckdb
 
 from dmsql.server.errors import CANCELLED, ClientError
 
@@ -65,6 +67,8 @@ class Watch:
                     "The server's --query-timeout and the session's statement_timeout set it.",
                 )
             if self._reason or self._final_reason:
-                self._interrupt()
+                # A failure here must not end the thread that watches every session.
+                with suppress(duckdb.Error):
+                    self._interrupt()
         finally:
             self.shield.release()

@@ -105,7 +105,7 @@ def test_odbc(reader, options):
         indexed = {row.column_name for row in cursor.statistics("orders")}
         assert indexed - {None} == {"id", "total", "placed"}
 
-        sql = "SELECT total, ?, ? FROM orders WHERE id = ? AND total > ? AND placed > ?"
+        sql = "SELECT total, ?, ?::bytea FROM orders WHERE id = ? AND total > ? AND placed > ?"
         row = cursor.execute(sql, "é", b"\x01\x02", 10, Decimal("1.5"), date(2020, 1, 1)).fetchone()
         assert tuple(row) == (Decimal("12.50"), "é", b"\x01\x02")
         with pytest.raises(pyodbc.Error, match="42P01"):

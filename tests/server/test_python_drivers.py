@@ -88,6 +88,15 @@ def test_asyncpg_never_reads_a_changed_column_as_the_old_type(writer, editor):
         with_asyncpg(writer, work)
 
 
+def test_preparing_does_not_freeze_what_a_statement_will_see(writer, editor):
+    async def work(connection):
+        statement = await connection.prepare("SELECT count(*) FROM t")
+        editor.execute("INSERT INTO t (id) VALUES (1)")
+        return await statement.fetchval()
+
+    assert with_asyncpg(writer, work) == 1
+
+
 def test_psycopg2_puts_values_into_the_sql(reader):
     values = (b"\x01\x02'", "it's a \\", date(2026, 1, 2), Decimal("-1.50"), [1, 2], None)
     with closing(psycopg2.connect(**login(reader.port))) as connection:

@@ -195,6 +195,8 @@ def test_sql_cannot_reach_pythons_variables(client):
         ("FROM query('SELECT ' || '1')", "function query is not allowed"),
         ("CREATE SCHEMA dmsql", "schema named dmsql"),
         ("CREATE MACRO to_json(a) AS 1", "hides the built-in"),
+        ("EXPLAIN ANALYZE CREATE OR REPLACE TEMP MACRO list(a) AS 1", "hides the built-in"),
+        ("CALL add_grammar_extension('x')", "grammar_extension is not allowed"),
     ],
 )
 def test_what_others_share_cannot_be_changed_or_seen(editor, sql, message):
@@ -214,6 +216,13 @@ def test_what_others_share_cannot_be_changed_or_seen(editor, sql, message):
 def test_the_dmsql_functions_cannot_be_changed(editor, sql):
     with pytest.raises(errors.ReadOnlySqlTransaction, match='"dmsql"'):
         editor.execute(sql)
+
+
+def test_sql_text_in_an_argument_is_checked_too(client):
+    measure = "max((SELECT count(*) FROM duckdb_live_query_metrics()))"
+    with pytest.raises(psycopg.DataError, match="metrics is not allowed"):
+        client.execute("FROM dmsql.cube('edges', ['src'], %s)", [[measure]])
+    assert one(client, "SELECT max(n) FROM dmsql.cube('edges', ['src'], ['count(*) AS n'])") == 2
 
 
 def test_settings_at_login_are_checked_too(reader):

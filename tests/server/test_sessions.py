@@ -1,5 +1,7 @@
 """Statements, transactions, cursors and errors, through psycopg."""
 
+from datetime import date, datetime
+
 import psycopg
 import pytest
 from psycopg import errors
@@ -37,6 +39,13 @@ def test_statements_reach_duckdb_as_written(client):
         ("CALL range(1)", (0,)),
         ("PRAGMA table_info('edges')", (0, "src", "VARCHAR", False, None, False)),
         ("SELECT 1 AS a, 2 AS a", (1, 2)),
+        ("WITH t AS (SELECT 1 AS update) SELECT (update), 2 AS delete FROM t", (1, 2)),
+        ("SELECT 7 / 2 AS version, [1, 2][-1]", (3.5, 2)),
+        ("SELECT TO_DATE('02.01.2026', 'DD.MM.YYYY') AS day", (date(2026, 1, 2),)),
+        (
+            "SELECT TO_TIMESTAMP('2026-01-02 13:04:05.000006', 'YYYY-MM-DD HH24:MI:SS.US')",
+            (datetime(2026, 1, 2, 13, 4, 5, 6),),
+        ),
         ("SHOW server_version_num", ("140000",)),
         ("SHOW TRANSACTION ISOLATION LEVEL", ("repeatable read",)),
     ],
@@ -91,9 +100,9 @@ def test_after_an_error_a_transaction_only_rolls_back(editor):
 
 
 def test_one_message_or_pipeline_is_one_transaction(editor):
-    with pytest.raises(errors.UniqueViolation, match="id: 1"):
+    with pytest.raises(errors.UniqueViolation, match='duplicate key "1"'):
         editor.execute("INSERT INTO t (id) VALUES (1); INSERT INTO t (id) VALUES (1)")
-    with pytest.raises(errors.UniqueViolation, match="id: 2"):
+    with pytest.raises(errors.UniqueViolation, match='duplicate key "2"'):
         editor.cursor().executemany("INSERT INTO t (id) VALUES (%s)", [[2], [3], [2], [4]])
     assert ids(editor) == []
 

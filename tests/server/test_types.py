@@ -8,6 +8,7 @@ from uuid import UUID
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from psycopg import errors
 
 from tests.server.serving import one
 
@@ -64,9 +65,17 @@ def test_a_value_arrives_alone_and_in_a_list(client, sql, expected, binary):
 
 @both_formats
 def test_every_type_can_be_sent(client, binary):
-    result = client.execute("FROM test_all_types()", binary=binary).pgresult
+    # DuckDB's earliest moments lie outside PostgreSQL's binary formats; see the next test.
+    columns = "COLUMNS(lambda name: NOT regexp_matches(name, '^(date|timestamp\\w*)$'))"
+    sql = f"SELECT {columns if binary else '*'} FROM test_all_types()"
+    result = client.execute(sql, binary=binary).pgresult
     assert result.ntuples == 3
     assert {result.get_value(2, column) for column in range(result.nfields)} == {None}
+
+
+def test_a_date_that_the_binary_format_cannot_hold_is_an_error(client):
+    with pytest.raises(errors.NumericValueOutOfRange, match="out of range"):
+        client.execute("SELECT date FROM test_all_types()", binary=True)
 
 
 def test_text_that_python_has_no_value_for(client):

@@ -32,6 +32,10 @@ CREATE VIEW pg_indexes AS
 
 CREATE MACRO to_regclass(wanted) AS coalesce(
     TRY_CAST(wanted AS BIGINT),
+    MAP {
+        'pg_type': 1247, 'pg_proc': 1255, 'pg_class': 1259, 'pg_constraint': 2606,
+        'pg_namespace': 2615, 'pg_trigger': 2620
+    }[replace(wanted::VARCHAR, 'pg_catalog.', '')],
     (
         SELECT map(list(spelling), list(found)) FROM (
             SELECT lower(replace(written, '"', '')) AS spelling, max(relation) AS found
@@ -94,8 +98,9 @@ CREATE MACRO obj_description(wanted, catalog_name := NULL) AS
 CREATE MACRO _pg_expandarray(items) AS
     unnest(list_transform(items, lambda item, place: {'x': item, 'n': place::INTEGER}));
 
-CREATE MACRO session_setting(name) AS
-    CAST(getvariable('__dmsql_settings') AS MAP(VARCHAR, VARCHAR))[name];
+CREATE MACRO session_setting(name) AS coalesce(
+    CAST(getvariable('__dmsql_settings') AS MAP(VARCHAR, VARCHAR))[lower(name)],
+    error('unrecognized configuration parameter ' || name));
 
 -- Drivers use this only to turn off a compiler that DuckDB doesn't have.
 CREATE MACRO set_config(name, setting, is_local) AS
@@ -124,6 +129,8 @@ CREATE MACRO pg_get_triggerdef(wanted, pretty := false) AS NULL::VARCHAR;
 CREATE MACRO pg_get_userbyid(wanted) AS 'dmsql';
 CREATE MACRO pg_is_in_recovery() AS false;
 CREATE MACRO pg_partition_ancestors(wanted) AS NULL::BIGINT;
+CREATE MACRO pg_partition_ancestors(wanted) AS TABLE
+    SELECT NULL::BIGINT AS relid, 0 AS ordinality WHERE false;
 CREATE MACRO pg_relation_is_publishable(wanted) AS false;
 CREATE MACRO pg_table_size(wanted) AS NULL::BIGINT;
 CREATE MACRO pg_total_relation_size(wanted) AS NULL::BIGINT;

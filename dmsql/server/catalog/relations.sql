@@ -211,7 +211,7 @@ CREATE VIEW information_schema_columns AS
         if(t.element > 0, 'ARRAY', t.sql_name) AS data_type, c.table_catalog AS udt_catalog,
         'pg_catalog' AS udt_schema, t.name AS udt_name)
     FROM system.information_schema.columns c JOIN _types t ON t.oid = __dmsql_pg_type(c.data_type)
-    WHERE table_catalog <> 'dmsql';
+    WHERE table_catalog <> 'dmsql' ORDER BY table_schema, table_name, ordinal_position;
 
 -- What DuckDB has none of, or what isn't shown.
 

@@ -3,6 +3,7 @@
 Only such queries pass through sqlglot. Every other statement reaches DuckDB as it was written.
 """
 
+import itertools
 import re
 from functools import lru_cache
 
@@ -11,6 +12,7 @@ from sqlglot import exp
 from sqlglot.optimizer.normalize_identifiers import normalize_identifiers
 
 from dmsql.engine.sql import folded
+from dmsql.server import pg_types as pg
 from dmsql.server import settings
 from dmsql.server.catalog.schema import FUNCTIONS, RELATIONS, SCHEMA
 from dmsql.server.options import USER
@@ -26,16 +28,8 @@ _MARKERS = {
 }
 # Without FROM, these are a driver asking about the server.
 _PROBES = {
-    *("current_database", "current_schema", "current_schemas", "current_setting", "current_user"),
-    *("format_type", "session_user", "set_config", "version"),
-}
-_CATALOG_OIDS = {
-    "pg_type": 1247,
-    "pg_proc": 1255,
-    "pg_class": 1259,
-    "pg_constraint": 2606,
-    "pg_namespace": 2615,
-    "pg_trigger": 2620,
+    *("current_database(", "current_schema", "current_schemas(", "current_setting("),
+    *("current_user", "format_type(", "session_user", "set_config(", "version("),
 }
 _VECTORS = {"indkey", "indoption", "indclass", "indcollation"}
 """Columns that count from 0, and print as `1 2`."""
@@ -48,33 +42,37 @@ _ASYNCPG_TYPES = f"""
         NULL::BIGINT AS range_subtype, NULL::VARCHAR[] AS attrtypoids,
         NULL::VARCHAR[] AS attrnames, (element = 0)::INTEGER AS depth, NULL::VARCHAR AS basetype_name,
         {SCHEMA}.regtype_name(element) AS elemtype_name, NULL::VARCHAR AS range_subtype_name
-    FROM {SCHEMA}._types WHERE list_has_any($1::VARCHAR[], [oid::VARCHAR, array_oid::VARCHAR])
+    FROM {SCHEMA}._types WHERE list_has_any($1::BIGINT[], [oid, array_oid])
     ORDER BY depth DESC"""
 
 
 def is_read_by(tokens: Tokens) -> bool:
     """Whether a query is about the catalog."""
-    words = {token.value for token in tokens if token.text[0] != "'"}
     if tokens[0].word not in ("select", "with", "from", "("):
         return False
+    words = {token.value for token in tokens if token.text[0] != "'"}
+    words |= {f"{name.value}(" for name, after in itertools.pairwise(tokens) if after.text == "("}
     return bool(words & _MARKERS or (words & _PROBES and "from" not in words))
 
 
 @lru_cache(maxsize=512)
-def translate(sql: str) -> str:
-    """The query for DuckDB. What isn't PostgreSQL's SQL is left for DuckDB to judge."""
+def translate(sql: str) -> tuple[str, list[int]]:
+    """The query for DuckDB, and the OIDs of any parameters that must have a certain type.
+
+    What isn't PostgreSQL's SQL is left for DuckDB to judge.
+    """
     if "typeinfo_tree" in sql:
-        return _ASYNCPG_TYPES
+        return _ASYNCPG_TYPES, [pg.OID.array_oid]
     try:
         tree = normalize_identifiers(sqlglot.parse_one(sql, read="postgres"), "postgres")
     except (sqlglot.errors.SqlglotError, RecursionError):
-        return sql
+        return sql, []
     _name_columns(tree)
     root = exp.Paren(this=tree)
     for node in reversed(list(tree.walk())):  # children before their parents
         if (changed := _translated(node)) is not None:
             node.replace(changed)
-    return root.this.sql("duckdb", unsupported_level=sqlglot.ErrorLevel.IGNORE)
+    return root.this.sql("duckdb", unsupported_level=sqlglot.ErrorLevel.IGNORE), []
 
 
 def _name_columns(tree: exp.Expr) -> None:
@@ -83,7 +81,9 @@ def _name_columns(tree: exp.Expr) -> None:
         inner = column.unalias()
         name = column.alias or _default_name(inner)
         if isinstance(inner, exp.Column) and inner.name in _VECTORS:
-            column.replace(_call("array_to_string", inner, exp.Literal.string(" ")).as_(name))
+            inner.set("db", None)
+            text = _call("array_to_string", inner, exp.Literal.string(" ")).sql("duckdb")
+            column.replace(exp.alias_(exp.var(f"union_value(int2vector := {text})"), name))
         elif not isinstance(column, exp.Alias | exp.Column) and not column.is_star:
             column.replace(exp.alias_(column.copy(), name, quoted=True))
 
@@ -143,8 +143,11 @@ def _point_at_ours(table: exp.Table) -> None:
 
 def _function(node: exp.Anonymous) -> exp.Expr | None:
     name, arguments = folded(node.name), node.expressions
-    if name == "current_setting" and arguments and folded(arguments[0].name) in settings.NAMES:
-        return _ours("session_setting", exp.Literal.string(folded(arguments[0].name)))
+    if name == "current_setting" and arguments:
+        is_duckdbs = arguments[0].is_string and folded(arguments[0].name) not in settings.NAMES
+        return None if is_duckdbs else _ours("session_setting", arguments[0])
+    if name == "json_build_object":
+        return _call("json_object", *arguments)
     if name == "generate_subscripts" and arguments and _is_vector(arguments[0]):
         return exp.paren(node.copy() - 1)
     return _ours(name, *arguments) if name in FUNCTIONS else None
@@ -166,8 +169,6 @@ def _cast(node: exp.Cast) -> exp.Expr | None:
 def _alias_cast(node: exp.Cast, kind: str) -> exp.Expr:
     """A `regclass` and its like is an OID that prints as a name, so its use decides which."""
     value = node.this
-    if value.is_string and (known := _CATALOG_OIDS.get(value.name.removeprefix("pg_catalog."))):
-        return exp.Literal.number(known)
     shown = isinstance(node.parent, exp.Alias | exp.Select | exp.Ordered) or (
         isinstance(node.parent, exp.Cast) and node.parent.to.is_type(*exp.DataType.TEXT_TYPES)
     )
