@@ -34,7 +34,7 @@ _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
     "--max-message-mb",
     default=64,
     type=click.IntRange(1, 1024),
-    help="The size of a statement, or of its parameters.",
+    help="The size of a message, such as a statement's parameters.",
 )
 @click.option(
     "--query-timeout",

@@ -145,7 +145,8 @@ class Conversation:
         if len(message.params) != count or len(formats) not in (0, 1, count):
             raise ClientError(
                 PROTOCOL_VIOLATION,
-                f"got {len(message.params)} values and {len(formats)} formats for {count} parameters",
+                f"got {len(message.params)} values and {len(formats)} formats "
+                f"for {count} parameters",
             )
         binary = formats if len(formats) == count else [any(formats)] * count
         arguments = [

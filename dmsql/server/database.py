@@ -71,6 +71,8 @@ def _settings(options: Options) -> dict[str, object]:
         # optimistically written rows would show one session's data to another.
         "temp_directory": "",
         "enable_optimistic_write": False,
+        # Otherwise a batch of long texts could pass Arrow's limit of 2 GB.
+        "arrow_large_buffer_size": True,
         "python_enable_replacements": False,
         "autoinstall_known_extensions": False,
         "autoload_known_extensions": False,

@@ -20,9 +20,15 @@ _MAX_SINGLE_PROBES = 50
 _GUESSES = (pg.TEXT, pg.NUMERIC, pg.INT4, pg.INTERVAL, pg.TEXT.array())
 _ACCEPTS = {
     "a whole number": pg.INT8,
+    "a power of two": pg.INT8,
     "a number": pg.FLOAT8,
+    "a fraction": pg.FLOAT8,
+    "a positive number": pg.FLOAT8,
     "true or false": pg.BOOL,
     "a list of finite numbers": pg.FLOAT8.array(),
+    "a list of numbers": pg.FLOAT8.array(),
+    "one or more of": pg.TEXT.array(),
+    "a SQL aggregate": pg.TEXT.array(),
     "a list of": pg.TEXT.array(),
     "a column name or a list": pg.TEXT.array(),
     "a column name, a list": pg.TEXT.array(),

@@ -4,6 +4,7 @@ DuckDB does most of the work, on its own threads: `projection` turns each value 
 into the integers of its binary form. `data_rows` then puts the bytes together with Arrow.
 """
 
+import itertools
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -100,16 +101,25 @@ def _prepared(kind: pg.Type, binary: bool, value: str) -> str:
 
 def data_rows(batch: pa.RecordBatch, columns: Sequence[Column]) -> pa.Array:
     """A DataRow message for each row."""
-    parts = []
-    lengths = np.full(len(batch), 6 + 4 * len(columns))
+    count = len(batch)
+    lengths = np.full(count, 6 + 4 * len(columns), ">i4")
+    parts: list[Array | pa.Array] = [np.full(count, b"D"), lengths]
+    parts.append(np.full(count, len(columns), ">i2"))
     for array, column in zip(batch.columns, columns, strict=True):
-        values = _encoded(array, column.type, column) if column.binary else _as_bytes(array)
-        sizes = _sizes(values)
+        if pa.types.is_primitive(array.type) and not array.null_count:
+            values = to_numpy(array).byteswap()
+            sizes = np.full(count, values.itemsize)
+        else:
+            values = _encoded(array, column.type, column) if column.binary else _as_bytes(array)
+            sizes = _sizes(values)
         lengths += np.maximum(sizes, 0)
-        parts += [_packed(sizes.astype(">i4")), values]
-    header = np.empty(len(batch), [("tag", "S1"), ("length", ">i4"), ("columns", ">i2")])
-    header["tag"], header["length"], header["columns"] = b"D", lengths, len(columns)
-    return _concatenated([_packed(header), *parts], nulls="replace")
+        parts += [sizes.astype(">i4"), values]
+    # Joining costs by the piece, so neighbours of a fixed size become one piece first.
+    pieces = []
+    for is_fixed, run in itertools.groupby(parts, lambda part: isinstance(part, np.ndarray)):
+        neighbours = list(run)
+        pieces += [_packed(np.rec.fromarrays(neighbours))] if is_fixed else neighbours
+    return _concatenated(pieces, nulls="replace")
 
 
 def _encoded(array: pa.Array, kind: pg.Type, column: Column) -> pa.Array:
@@ -121,7 +131,7 @@ def _encoded(array: pa.Array, kind: pg.Type, column: Column) -> pa.Array:
         if column.duckdb_type.startswith("BIGNUM"):  # of any length, so unfit for a matrix
             texts = array.to_pylist()
             return _as_bytes(to_arrow([text and wire.numeric_as_binary(text) for text in texts]))
-        return _numerics(array, pg.scale_of(column.duckdb_type))
+        return _numerics(array, *pg.digits_of(column.duckdb_type))
     return _big_endian(array)
 
 
@@ -146,25 +156,31 @@ def _arrays(values: pa.Array, offsets: Array, element: pg.Type) -> pa.Array:
     return _concatenated([_kept(header, keep), body], nulls="replace")
 
 
-def _numerics(texts: pa.Array, scale: int) -> pa.Array:
+def _numerics(texts: pa.Array, precision: int, scale: int) -> pa.Array:
     """A header of digit count, weight, sign and scale; then base-10000 digits, less outer zeros."""
-    count, whole_groups, fraction_groups = len(texts), 10, -(-scale // 4)
-    groups = whole_groups + fraction_groups
-    bare = pc.replace_substring(pc.ascii_ltrim(texts, "-"), ".", "")
-    padded = pc.ascii_rpad(pc.ascii_lpad(bare, 4 * whole_groups + scale, "0"), 4 * groups, "0")
-    present = validity(texts)
-    content, offsets = to_bytes(padded.drop_null())
-    figures = content[offsets[0] : offsets[-1]].reshape(-1, groups, 4) - np.uint8(ord("0"))
-    digits = np.zeros((count, groups), np.int16)
-    digits[present] = figures @ np.array([1000, 100, 10, 1], np.int16)
-    started = np.logical_or.accumulate(digits > 0, axis=1)
-    significant = started & np.logical_or.accumulate(digits[:, ::-1] > 0, axis=1)[:, ::-1]
+    count, whole_groups = len(texts), max(1, -(-(precision - scale) // 4))
+    groups = whole_groups + -(-scale // 4)
+    content, offsets = to_bytes(texts)
+    content = np.append(content, np.uint8(0))  # so that a NULL at the end has a byte to point at
+    is_negative = content[offsets[:-1]] == ord("-")
+    first, point = offsets[:-1] + is_negative, offsets[1:] - scale - (scale > 0)
+    digits = np.zeros((groups, count), np.int16)
+    for place in range(scale - precision, scale):  # -1 is the units, and 0 the tenths
+        at = point + place + (place >= 0)
+        figures = (content.take(at, mode="clip") - ord("0")) * (at >= first)
+        digits[whole_groups + place // 4] += figures * np.int16(10 ** (3 - place % 4))
+    started, goes_on = digits > 0, digits > 0
+    for group in range(1, groups):
+        started[group] |= started[group - 1]
+        goes_on[-group - 1] |= goes_on[-group]
+    significant = started & goes_on
     fields = np.empty((count, 4 + groups), ">i2")
-    fields[:, 0] = significant.sum(axis=1)
-    fields[:, 1] = np.where(started[:, -1], whole_groups - 1 - started.argmax(axis=1), 0)
-    fields[:, 2] = to_numpy(pc.starts_with(texts, "-")) * _NEGATIVE
-    fields[:, 3], fields[:, 4:] = scale, digits
-    return to_arrow(_kept(fields, np.hstack([np.ones((count, 4), bool), significant])), present)
+    fields[:, 0] = sizes = significant.sum(axis=0)
+    fields[:, 1] = (started.sum(axis=0) + whole_groups - groups - 1) * started[-1]
+    fields[:, 2], fields[:, 3], fields[:, 4:] = is_negative * _NEGATIVE, scale, digits.T
+    keep = np.ones(fields.shape, bool)
+    keep[:, 4:] = significant.T
+    return to_arrow(_binary(fields[keep], offsets_of(8 + 2 * sizes)), validity(texts))
 
 
 def _sizes(values: pa.Array) -> Array:

@@ -36,7 +36,8 @@ _RUN_TEXT = {"query", "json_execute_serialized_sql", "json_serialize_plan"}
 _SQL_ARGUMENTS = ("measures", "filter", "predicate")
 _HIDING_MACROS = """
     SELECT lower(function_name) FROM duckdb_functions() GROUP BY ALL
-    HAVING bool_or(database_name = 'system') AND bool_or(database_name NOT IN ('system', 'dmsql'))"""
+    HAVING bool_or(database_name = 'system')
+        AND bool_or(database_name NOT IN ('system', 'dmsql'))"""
 
 
 def check_statement(tokens: Tokens, options: Options, database_file: Path) -> None:

@@ -93,10 +93,10 @@ def sent_as(duckdb_type: str) -> Type:
     return _BY_DUCKDB_NAME.get(duckdb_type.partition("(")[0], TEXT)
 
 
-def scale_of(duckdb_type: str) -> int:
-    """The digits after the point in a number, or in a list's numbers."""
+def digits_of(duckdb_type: str) -> tuple[int, int]:
+    """The most digits in a number of fixed size, or a list's numbers, and those after the point."""
     match = _DECIMAL.match(duckdb_type)
-    return int(match[2]) if match else 0
+    return (int(match[1]), int(match[2])) if match else (len(str(2**128)), 0)
 
 
 def modifier_of(duckdb_type: str) -> int:

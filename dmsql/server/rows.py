@@ -1,7 +1,7 @@
 """A result on its way to the client, held a batch at a time."""
 
 import tempfile
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack
 
 import duckdb
@@ -10,7 +10,8 @@ import pyarrow as pa
 from dmsql.server.encoding import Column, data_rows, projection
 from dmsql.server.errors import OVER_LIMIT, ClientError
 
-BATCH_ROWS = 8192
+_READ_ROWS = 2048
+_BATCH_BYTES = 2**19
 MAX_SPOOL_BYTES = 8 * 2**30
 
 
@@ -29,9 +30,9 @@ class Rows:
     ) -> None:
         self._check_stopped = check_stopped
         self._held = ExitStack()
-        reader = relation.project(projection(columns)).to_arrow_reader(BATCH_ROWS)
+        reader = relation.project(projection(columns)).to_arrow_reader(_READ_ROWS)
         self._held.callback(reader.close)
-        self._batches: Iterator[pa.Array] = (data_rows(batch, columns) for batch in reader)
+        self._batches: Iterator[pa.Array] = (data_rows(batch, columns) for batch in _evened(reader))
         self._left_over: pa.Array = None
 
     def take(self, limit: int | None) -> Iterator[pa.Array]:
@@ -69,6 +70,22 @@ class Rows:
         """Drop the rows that are left."""
         self._held.close()
         self._batches, self._left_over = iter(()), None
+
+
+def _evened(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+    """Narrow rows are encoded faster in larger batches, and wide ones need less memory in small."""
+    held, size = [], 0
+    for batch in batches:
+        batch_size = batch.get_total_buffer_size()
+        step = max(1, len(batch) * 2 * _BATCH_BYTES // max(1, batch_size))
+        for start in range(0, len(batch), step):
+            held.append(batch[start : start + step])
+            size += batch_size * len(held[-1]) // len(batch)
+            if size >= _BATCH_BYTES:
+                yield pa.concat_batches(held)
+                held, size = [], 0
+    if held:
+        yield pa.concat_batches(held)
 
 
 def _check_size(spooled: int) -> None:

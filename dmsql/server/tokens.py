@@ -7,6 +7,11 @@ from typing import NamedTuple
 import duckdb
 
 from dmsql.engine.sql import folded
+from dmsql.server.errors import OVER_LIMIT, ClientError
+
+# Parsing takes up to a kilobyte for each token, outside DuckDB's memory limit.
+MAX_SQL_BYTES = 16 * 2**20
+MAX_TOKENS = 2_000_000
 
 _DEPTH = {"(": 1, "[": 1, "{": 1, ")": -1, "]": -1, "}": -1}
 
@@ -42,7 +47,11 @@ Tokens = Sequence[Token]
 def tokenize(sql: str) -> list[Token]:
     """The tokens of some SQL."""
     encoded = sql.encode()
+    if len(encoded) > MAX_SQL_BYTES:
+        raise _too_long(f"{MAX_SQL_BYTES // 2**20} MB")
     found = duckdb.tokenize(sql)
+    if len(found) > MAX_TOKENS:
+        raise _too_long(f"{MAX_TOKENS:,} tokens")
     tokens: list[Token] = []
     ends = [*(start for start, _ in found[1:]), len(encoded)]
     for (start, kind), end in zip(found, ends, strict=False):
@@ -56,6 +65,11 @@ def tokenize(sql: str) -> list[Token]:
         else:
             tokens.append(Token(text, piece[len(text) :]))
     return tokens
+
+
+def _too_long(limit: str) -> ClientError:
+    message = f"the SQL is longer than the limit of {limit}"
+    return ClientError(OVER_LIMIT, message, "Send it in parts, or send values as parameters.")
 
 
 def split(sql: str) -> list[list[Token]]:

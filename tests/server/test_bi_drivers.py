@@ -67,7 +67,8 @@ def test_jdbc(reader):
     assert output_of("java", "-XX:TieredStopAtLevel=1", "-cp", JDBC_JAR, source, url, PASSWORD) == [
         "schemas archive, information_schema, main, pg_catalog",
         "tables customers:TABLE, edges:TABLE, orders:TABLE, degrees:VIEW, endless:VIEW",
-        "orders id:int8, customer:int4, total:numeric, tags:_text, placed:timestamptz, details:json",
+        "orders id:int8, customer:int4, total:numeric, tags:_text, placed:timestamptz, "
+        "details:json",
         "endless total:float8",
         "total 9:2:In euros",
         "keys id:1",

@@ -77,7 +77,7 @@ BATCH = st.one_of(
 
 
 def converse(server, messages):
-    """The (tag, content) of each answer. They must be whole messages, and none an internal error."""
+    """The (tag, content) of each answer. All must be whole, and none an internal error."""
     sent = bytearray()
     with closing(Session(server._database)) as session:
         conversation = Conversation(session, sent.extend, 2**20)

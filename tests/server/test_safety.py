@@ -7,7 +7,7 @@ import pytest
 import trustme
 from psycopg import errors
 
-from dmsql.server import Options
+from dmsql.server import Options, tokens
 from dmsql_udfs.errors import InputError
 from tests.server.serving import PASSWORD, connect, make_shop, one, serve, wait_until
 
@@ -233,6 +233,14 @@ def test_settings_at_login_are_checked_too(reader):
 def test_no_session_spills_where_another_could_read(editor):
     assert one(editor, "SELECT current_setting('temp_directory')") == ""
     assert one(editor, "SELECT current_setting('allowed_directories')") == []
+
+
+def test_sql_text_has_limits(client, monkeypatch):
+    with pytest.raises(errors.ProgramLimitExceeded, match="limit of 16 MB"):
+        client.execute("(" * 17 * 2**20)
+    monkeypatch.setattr(tokens, "MAX_TOKENS", 1000)
+    with pytest.raises(errors.ProgramLimitExceeded, match="limit of 1,000 tokens"):
+        client.execute("SELECT 1" + ", 1" * 500)
 
 
 def test_connections_and_messages_have_limits():

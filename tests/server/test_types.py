@@ -58,9 +58,20 @@ RESULTS = [
 @both_formats
 @pytest.mark.parametrize(("sql", "expected"), RESULTS)
 def test_a_value_arrives_alone_and_in_a_list(client, sql, expected, binary):
-    query = f"SELECT v, CASE WHEN i < 2 THEN [v, NULL] END FROM (VALUES (0, NULL), (1, {sql}), (2, {sql})) t(i, v)"
+    query = f"""SELECT v, CASE WHEN i < 2 THEN [v, NULL] END
+        FROM (VALUES (0, NULL), (1, {sql}), (2, {sql})) t(i, v)"""
     found = client.execute(query, binary=binary).fetchall()
     assert found == [(None, [None, None]), (expected, [expected, None]), (expected, None)]
+    # A column without NULLs takes another path.
+    assert one(client, f"SELECT {sql}", binary=binary) == expected
+
+
+@both_formats
+@pytest.mark.parametrize(("count", "width"), [(100_000, 1), (2100, 3000), (3, 2_000_000)])
+def test_narrow_and_wide_rows_arrive_in_order(client, binary, count, width):
+    sql = "SELECT range, repeat((range %% 10)::VARCHAR, %s), [range] FROM range(%s)"
+    found = client.execute(sql, [width, count], binary=binary).fetchall()
+    assert found == [(row, str(row % 10) * width, [row]) for row in range(count)]
 
 
 @both_formats

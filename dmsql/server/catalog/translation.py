@@ -40,8 +40,9 @@ _ASYNCPG_TYPES = f"""
     SELECT oid, 'pg_catalog' AS ns, name, 'b' AS kind, NULL::BIGINT AS basetype,
         element AS elemtype, if(element > 0, ','::BLOB, NULL) AS elemdelim,
         NULL::BIGINT AS range_subtype, NULL::VARCHAR[] AS attrtypoids,
-        NULL::VARCHAR[] AS attrnames, (element = 0)::INTEGER AS depth, NULL::VARCHAR AS basetype_name,
-        {SCHEMA}.regtype_name(element) AS elemtype_name, NULL::VARCHAR AS range_subtype_name
+        NULL::VARCHAR[] AS attrnames, (element = 0)::INTEGER AS depth,
+        NULL::VARCHAR AS basetype_name, {SCHEMA}.regtype_name(element) AS elemtype_name,
+        NULL::VARCHAR AS range_subtype_name
     FROM {SCHEMA}._types WHERE list_has_any($1::BIGINT[], [oid, array_oid])
     ORDER BY depth DESC"""
 
