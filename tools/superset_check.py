@@ -104,7 +104,8 @@ def check(api, uri):
     lift = {"expressionType": "SQL", "sqlExpression": "round(max(lift), 1)", "label": "best"}
     february = {"col": "month", "op": "TEMPORAL_RANGE", "val": "2026-02-01 : 2026-03-01"}
     bars = chart(columns=["rule"], metrics=[lift], filters=[february])
-    wanted = {"butter → bread": 1.6, "jam → bread": 1.6, "jam → butter": 2.3, "tea → milk": 2.8}
+    # Of every 28 baskets in February, 17 have bread, 11 butter and 11 milk.
+    wanted = {"butter → bread": 1.6, "jam → bread": 1.6, "jam → butter": 2.5, "tea → milk": 2.5}
     expect("a bar chart of one month", {bar["rule"]: bar["best"] for bar in bars}, wanted)
 
     axis = {"columnType": "BASE_AXIS", "sqlExpression": "month", "label": "t", "timeGrain": "P3M"}

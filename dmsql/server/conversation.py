@@ -246,4 +246,4 @@ def _row_description(columns: list[Column]) -> bytes:
         )
         for column in columns
     ]
-    return messages.make_row_description(fields)
+    return bytes(messages.make_row_description(fields))

@@ -32,13 +32,13 @@ _MAX_DIMENSIONS = 6
 logging.getLogger(auth.__name__).setLevel(logging.ERROR)
 
 
-class Stream(stream.PgStream):
+class Stream(stream.PgStream):  # type: ignore[misc]
     """Messages on a socket. Until the client has logged in, only small ones are read."""
 
     async def _read_exactly(self, n: int) -> bytes:
         if n > _MAX_BYTES_BEFORE_LOGIN:
             raise ClientError(PROTOCOL_VIOLATION, "this is not a PostgreSQL start-up message")
-        return await super()._read_exactly(n)
+        return bytes(await super()._read_exactly(n))
 
     async def read_request(self, max_bytes: int) -> tuple[bytes, bytes | None]:
         """A message's tag and content. Content past `max_bytes` is skipped, and given as None."""
@@ -55,7 +55,7 @@ class Stream(stream.PgStream):
     async def start_tls(self, context: ssl.SSLContext) -> None:
         """Accept a request for TLS."""
         # Bytes that came in the clear would later be read as if they had been encrypted.
-        if self.reader._buffer:  # type: ignore[attr-defined]
+        if self.reader._buffer:
             raise ClientError(PROTOCOL_VIOLATION, "unencrypted data came after the request for TLS")
         self.write(b"S")
         await self.writer.start_tls(context)
@@ -66,7 +66,7 @@ class Stream(stream.PgStream):
             password = saslprep(password)
         identities = auth.SimpleIdentityProvider({"": password})
         try:
-            return await auth.ScramSha256AuthPlugin().authenticate(self, "", identities)
+            return bool(await auth.ScramSha256AuthPlugin().authenticate(self, "", identities))
         except (PgError, *MALFORMED):
             return False
 
@@ -74,9 +74,8 @@ class Stream(stream.PgStream):
 def error_response(error: ClientError, severity: str = "ERROR") -> bytes:
     """The message for an error. After a FATAL one the connection closes."""
     fields = {"S": severity, "V": severity, "C": error.code, "M": str(error), "H": error.hint}
-    return messages.make_error_response(
-        {key: text.replace("\0", "\\0") for key, text in fields.items() if text}
-    )
+    given = {key: text.replace("\0", "\\0") for key, text in fields.items() if text}
+    return bytes(messages.make_error_response(given))
 
 
 def negotiate_version(unknown_options: list[str]) -> bytes:
@@ -88,7 +87,7 @@ def negotiate_version(unknown_options: list[str]) -> bytes:
 
 def parse_array(text: str) -> list[Any]:
     """An array literal as nested lists of text."""
-    return arrays.parse_array_literal(text)
+    return list(arrays.parse_array_literal(text))
 
 
 def binary_as_text(oid: int, content: bytes) -> Any:
@@ -112,4 +111,4 @@ def _check_array_header(oid: int, content: bytes) -> None:
 
 def numeric_as_binary(text: str) -> bytes:
     """One number in the binary format of `numeric`."""
-    return types.encode_value_binary(types.NUMERIC, text)
+    return bytes(types.encode_value_binary(types.NUMERIC, text))
