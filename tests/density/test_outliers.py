@@ -6,7 +6,7 @@ import pyarrow as pa
 import pytest
 
 from tests.similarity.twin import CASES, neighbours
-from tests.support import assert_same, refused, rows
+from tests.support import assert_same, refused, rows, run_analysis
 
 
 def scored(con, points, options=""):
@@ -91,3 +91,11 @@ def test_small_groups_and_flat_features(con):
     assert scored(con, [1, 1, 1, 1, 2], ", 'iqr'") == [(0, False)] * 4 + [(math.inf, True)]
     call = "FROM dmsql.outliers('points', '*', 'iqr', metric := 'cosine')"
     refused(con, call, "method 'iqr' takes no metric")
+
+
+def test_the_fraud_analysis_finds_the_strays_and_the_ring(con):
+    by_amount, strays, clusters, ring = run_analysis(con, "fraud_outliers")
+    assert by_amount == [(0,)]
+    assert sorted(row[0] for row in strays) == [9001, 9002, 9003]
+    assert [row[:2] for row in clusters] == [(-1, 3), (0, 2000), (1, 2000), (2, 40)]
+    assert ring == [(40, 9100, 9139)]
