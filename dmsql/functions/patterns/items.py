@@ -81,17 +81,10 @@ def basket_input(
 
 def baskets_in(rows: "Rows") -> tuple["Baskets", "Keys"]:
     """In a kernel: the baskets of a `basket_input`, and their items' keys."""
-    import pyarrow as pa
-
     from dmsql_udfs.patterns.baskets import baskets_of
 
-    names = ["item", "basket"]
-    if all(pa.types.is_integer(rows.type(name)) for name in names):
-        item, basket = map(rows.keys, names)
-    else:
-        # Hashing a column takes only one thread.
-        item, basket = rows.job.map(rows.keys, names)
-    return baskets_of(basket.codes[0], item.codes[0], rows.offsets), item
+    item = rows.keys("item")
+    return baskets_of(rows.keys("basket").codes[0], item.codes[0], rows.offsets), item
 
 
 def examples_of(rows: "Rows", keys: "Keys", name: str) -> "pa.Array":

@@ -75,10 +75,11 @@ def _number(
             if code < 0:
                 numbers[row] = -1
                 continue
-            if latest[code] < first:
-                latest[code] = used
+            number = latest[np.uint32(code)]
+            if number < first:
+                number = latest[code] = used
                 originals[used] = code
                 used += 1
-            numbers[row] = latest[code]
-            row_counts[latest[code]] += 1
+            numbers[np.uint64(row)] = number
+            row_counts[np.uint32(number)] += 1
         firsts[group + 1] = used

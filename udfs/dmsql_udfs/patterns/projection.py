@@ -67,7 +67,7 @@ def database_of(
 ) -> Database:
     """Arrange rows by basket and by rank. An item whose rank is -1 is left out."""
     starts = offsets_of(row_counts)
-    free = np.zeros(basket.max(initial=0) + 1, np.int64)
+    free = np.zeros(basket.max(initial=0) + 1, np.int32)
     occurrences = np.empty(starts[-1], np.int32)
     cells = np.full(starts[-1] + len(free) + 1, -1, np.int32)
     _arrange(basket, item, ranks, starts, free, occurrences, cells)
@@ -137,25 +137,26 @@ def _arrange(
 ) -> None:
     # First `occurrences` lists each rank's baskets, with `starts` moving on to their ends.
     for row in range(len(item)):
-        if item[row] >= 0 and ranks[item[row]] >= 0:
-            rank = ranks[item[row]]
-            occurrences[starts[rank]] = basket[row]
-            starts[rank] += 1
-            free[basket[row]] += 1
+        if item[row] >= 0 and ranks[np.uint32(item[row])] >= 0:
+            own, number = np.uint32(ranks[np.uint32(item[row])]), np.uint32(basket[row])
+            place = starts[own]
+            occurrences[np.uint64(place)], starts[own] = number, place + 1
+            free[number] += 1
     cell = 1
-    for number in range(len(free)):
-        free[number], cell = cell, cell + free[number] + 1
+    for index in range(len(free)):
+        free[index], cell = cell, cell + free[index] + 1
     # Filling the baskets rank by rank sorts them, and brings an item's repeats together.
     read = written = 0
     for rank in range(len(starts) - 1):
         end, starts[rank] = starts[rank], written
         for index in range(read, end):
-            number = occurrences[index]
+            prefetch(cells, free[np.uint32(occurrences[np.uint64(min(index + _AHEAD, end - 1))])])
+            number = np.uint32(occurrences[np.uint64(index)])
             cell = free[number]
-            if cells[cell - 1] != rank:
-                cells[cell] = rank
+            if cells[np.uint64(cell - 1)] != rank:
+                cells[np.uint64(cell)] = rank
                 free[number] = cell + 1
-                occurrences[written] = cell
+                occurrences[np.uint64(written)] = cell
                 written += 1
         read = end
     starts[len(starts) - 1] = written
