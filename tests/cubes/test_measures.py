@@ -1,8 +1,13 @@
-import pytest
+import contextlib
 
-from dmsql.functions.cubes._expressions import parse_measure
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from dmsql.functions.cubes._expressions import parse_filter, parse_measure
 from dmsql.functions.cubes.aggregates import AGGREGATES
 from dmsql.functions.cubes.measures import States
+from dmsql_udfs.errors import InputError
 from tests.cubes import naive
 from tests.support import assert_same, refused, rows
 
@@ -84,3 +89,19 @@ def test_every_listed_aggregate_keeps_its_value_and_type(con):
 def test_a_bad_measure_is_named(con, text, message):
     con.execute(naive.FACTS.format(seed=1, count=5))
     refused(con, f"FROM dmsql.cube('facts', 'region', '{text}')", message)
+
+
+_TOKENS = """
+    sum( count( min( median( avg( ( ) ) ) [ ] { } , ; * + . : :: x "x" 'a' ' " 1 ? $1 -- /* */
+    AS DISTINCT FILTER WHERE OVER ORDER BY SELECT FROM UNION NULL lambda INT é"""
+
+
+@settings(max_examples=400)
+@given(
+    st.sampled_from(["", "sum(x)", "count("]),
+    st.lists(st.sampled_from(_TOKENS.split()), max_size=7).map(" ".join) | st.text(max_size=8),
+)
+def test_any_text_is_parsed_or_refused(start, rest):
+    for parse in (parse_measure, parse_filter):
+        with contextlib.suppress(InputError):
+            assert parse(start + rest)

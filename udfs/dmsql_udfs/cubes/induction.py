@@ -78,19 +78,22 @@ def induce(
     climbers = job.map(lambda start: _Climber(start[0], weights, *start[1:]), starts)
     every_cell = np.arange(len(weights))
     _remove_covered(climbers, every_cell)
-    if rules.priorities is None:
+    cells = _merged(climbers, every_cell)
+    if rules.priorities is None and len(cells) > rules.relation_threshold:
         _weigh_levels(climbers, weights, classes, job)
-    cells: Ints = every_cell
-    while True:
-        # Levels are nested, so cells that have merged never part again.
-        cells = cells[examples_of(combined((c.members(cells) for c in climbers), len(cells)))]
-        if len(cells) <= rules.relation_threshold:
-            return [Outcome(c.action, c.level, c.members(every_cell), c.reason) for c in climbers]
+    while len(cells) > rules.relation_threshold:
         job.check()
         step = None if rules.priorities else _least_loss(climbers, cells, rules.relation_threshold)
         climber, steps = step or (_largest(climbers, rules.priorities or [0] * len(climbers)), 1)
         climber.climb(steps, f"the relation had more than {rules.relation_threshold} rows")
         _remove_covered(climbers, cells)
+        cells = _merged(climbers, cells)
+    return [Outcome(c.action, c.level, c.members(every_cell), c.reason) for c in climbers]
+
+
+def _merged(climbers: Sequence[_Climber], cells: Ints) -> Ints:
+    """One cell of each row. Levels are nested, so cells that have merged never part again."""
+    return cells[examples_of(combined((c.members(cells) for c in climbers), len(cells)))]
 
 
 def _largest(climbers: Sequence[_Climber], priorities: Sequence[int]) -> _Climber:
