@@ -48,7 +48,10 @@ class Numbered(NamedTuple):
 
 def number_within_groups(codes: Ints, offsets: Ints) -> Numbered:
     """Number each group's distinct codes as they first appear, one group after another."""
-    codes, offsets = np.require(codes, np.int32, "CW"), np.require(offsets, np.int64, "CW")
+    codes, offsets = (
+        np.require(codes, np.int32, ["C", "W"]),
+        np.require(offsets, np.int64, ["C", "W"]),
+    )
     latest = np.full(codes.max(initial=0) + 1, -1, np.int32)
     most = min(len(codes), len(latest) * (len(offsets) - 1))
     numbers, firsts = np.empty_like(codes), np.zeros_like(offsets)

@@ -40,7 +40,7 @@ def events_of(
 ) -> Events:
     """Order rows by sequence and time. Codes in `ties` split the rows of one time further."""
     numbered = number_within_groups(sequence, offsets)
-    moments = numbered.numbers.astype(np.int64)
+    moments: Ints = numbered.numbers.astype(np.int64)
     for key in [time, *ties]:
         moments = _refined(moments, key)
     sequence = numbered.numbers
@@ -67,7 +67,8 @@ def _refined(first: Ints, second: Array) -> Ints:
     if overflows():
         first = np.unique(first, return_inverse=True)[1]
     low = int(second.min())
-    return first * (int(second.max()) - low + 1) + (second - low)
+    key: Ints = first * (int(second.max()) - low + 1) + (second - low)
+    return key
 
 
 @kernel

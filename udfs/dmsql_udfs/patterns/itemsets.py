@@ -73,14 +73,14 @@ class Miner:
         self._job = job
         self._codes = items.codes[kept]
         self._has_spans = spans is not None
-        spans = np.zeros((len(kept), 2)) if spans is None else spans[self._codes]
+        rank_spans = np.zeros((len(kept), 2)) if spans is None else spans[self._codes]
         self.database = database_of(
             baskets.basket,
             items.numbers,
             ranks,
             items.row_counts[kept],
             groups[kept],
-            spans.astype(np.int64),
+            rank_spans.astype(np.int64),
         )
 
     def mine(

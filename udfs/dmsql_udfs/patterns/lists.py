@@ -14,7 +14,7 @@ def select_lists(lists: Ragged, rows: Ints) -> Ragged:
     starts = lists.offsets[rows].astype(np.int64, copy=False)
     offsets = offsets_of(lists.offsets[rows + 1] - starts)
     values = np.empty(offsets[-1], np.int32)
-    _copy(np.require(lists.values, np.int32, "CW"), starts, offsets, values)
+    _copy(np.require(lists.values, np.int32, ["C", "W"]), starts, offsets, values)
     return Ragged(values, offsets)
 
 

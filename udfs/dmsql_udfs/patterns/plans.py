@@ -61,7 +61,7 @@ def generalised(items: pa.Array, hierarchy: Hierarchy, level: int) -> pa.Array:
 
 def plan_patterns(plans: Ragged, names: list[str], min_count: int, job: Job) -> PlanPatterns:
     """The patterns that match at least `min_count` plans, which are non-empty lists of codes."""
-    trie = trie_of(plans, np.zeros(len(plans.offsets) - 1), 1)
+    trie = trie_of(plans, np.zeros(len(plans.offsets) - 1, np.int64), 1)
     weights = np.bincount(trie.leaves, minlength=trie.node_count)
     merged = _merged(plans)
     merged = select_lists(merged, np.unique(list_ranks(merged), return_index=True)[1])

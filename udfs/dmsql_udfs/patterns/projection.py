@@ -5,7 +5,7 @@ just these baskets, which are short even when the data is sparse. Where they wou
 zeros, the baskets become a database of their own and are split again.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -90,7 +90,7 @@ class Search:
             scratch = self._idle.pop()
         except IndexError:
             scratch = _scratch_for(self._database)
-        trails = [np.empty((0, 3), np.int32)]
+        trails: list[Ints] = [np.empty((0, 3), np.int32)]
         while first < last:
             trail, used, first, row_count = _search_ranks(
                 self._database, first, last, self._goal, self._budget, self._base, scratch,
@@ -126,9 +126,9 @@ class Search:
 
 
 def _scratch_for(database: Database) -> _Scratch:
-    rows = (np.empty(len(database.occurrences), np.uint32) for _ in range(2))
-    by_rank = (np.zeros(len(database.groups) + 1, np.uint32) for _ in range(3))
-    return _Scratch(*rows, *by_rank, np.empty((1024, 3), np.int32))
+    baskets, items = (np.empty(len(database.occurrences), np.uint32) for _ in range(2))
+    tally, slots, met = (np.zeros(len(database.groups) + 1, np.uint32) for _ in range(3))
+    return _Scratch(baskets, items, tally, slots, met, np.empty((1024, 3), np.int32))
 
 
 @kernel
@@ -178,7 +178,7 @@ def _search_ranks(
     _, _, starts, groups, spans = database
     min_counts, room = budget
     baskets, items, tally, slots, met, trail = scratch
-    used = np.int64(0)
+    used: Any = np.int64(0)
     for rank in range(first, last):
         group, count = groups[rank], starts[rank + 1] - starts[rank]
         limit = min(room[group], room[len(room) - 1])
@@ -189,7 +189,9 @@ def _search_ranks(
             row_count, met_count = _project(database, rank, goal.kind != ALL, scratch)
 
         # The rank itself has slot 0, and each frequent item among its baskets one of the next.
-        width, root, filled = np.int64(1), np.int64(0), np.int64(0)
+        width: Any = np.int64(1)
+        root: Any = np.int64(0)
+        filled: Any = np.int64(0)
         for index in range(met_count):
             other = met[index]
             if tally[other] < min_counts[group] or (goal.has_spans and overlap(spans, rank, other)):

@@ -74,12 +74,14 @@ def association_rules(
     each group's baskets. `on_right` and `on_left` say, by item code, what each side may hold.
     """
     items, offsets = itemsets.items
-    items, groups = (np.require(each, np.int32, "CW") for each in (items, itemsets.groups))
+    items, groups = (np.require(each, np.int32, ["C", "W"]) for each in (items, itemsets.groups))
     offsets, counts, totals = (
-        np.require(each, np.int64, "CW") for each in (offsets, itemsets.counts, totals)
+        np.require(each, np.int64, ["C", "W"]) for each in (offsets, itemsets.counts, totals)
     )
     anywhere = np.ones(items.max(initial=0) + 1, np.bool_)
-    sides = [np.array(anywhere if side is None else side, np.bool_) for side in (on_left, on_right)]
+    may_lead, may_follow = (
+        np.array(anywhere if side is None else side, np.bool_) for side in (on_left, on_right)
+    )
     longest = int(np.diff(offsets).max(initial=1))
     wanted = _Wanted(
         float(min_confidence), float(min_lift or 0), max_antecedent or longest, max_consequent
@@ -92,7 +94,9 @@ def association_rules(
 
     def split(first: int, last: int) -> Ints:
         room = most - sum(sizes)
-        found = _split(family, table, first, last, totals, wanted, *sides, room, job.stop)
+        found = _split(
+            family, table, first, last, totals, wanted, may_lead, may_follow, room, job.stop
+        )
         sizes.append(len(found))
         job.limit_rows(sum(sizes), _ADVICE)
         job.reserve(sum(sizes) * _BYTES_PER_RULE, "keeping the rules", _ADVICE)
@@ -137,7 +141,7 @@ class _Family(NamedTuple):
 
 
 @kernel
-def _scrambled(number: int) -> np.uint64:
+def _scrambled(number: int | np.int64) -> np.uint64:
     bits = (np.uint64(number) + np.uint64(1)) * np.uint64(0x9E3779B97F4A7C15)
     bits = (bits ^ bits >> np.uint64(31)) * np.uint64(0xBF58476D1CE4E5B9)
     return bits ^ bits >> np.uint64(29)

@@ -6,7 +6,7 @@ Without gaps an item that can't extend a pattern can't extend its descendants ei
 pattern passes on only the items that can, and the scans shrink with depth.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -253,7 +253,7 @@ def _count_subpatterns(path: Ints, length: int, item: int) -> int:
 @lean
 def _extensions(
     database: _Database, scratch: _Scratch, cells: Ints, ends: Ints, first: int, last: int
-) -> tuple[int, int]:
+) -> tuple[Any, Any]:
     """List, in order of cell, and tally the ways to extend a pattern with these ends.
 
     Returns the number of ways, and of distinct steps.

@@ -12,6 +12,6 @@ def min_counts(totals: Ints, min_support: float | None, min_count: int | None = 
     so 7 of 100 meets 0.07 and 5 of 6 meets 5 / 6, as they wouldn't with `min_support * total`.
     """
     totals = np.maximum(totals, 1)
-    least = np.floor((min_support or 0.0) * totals).astype(np.int64)
+    least: Ints = np.floor((min_support or 0.0) * totals).astype(np.int64)
     least += least / totals < (min_support or 0.0)
     return np.maximum(least, min_count or 1)

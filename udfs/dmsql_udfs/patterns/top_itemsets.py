@@ -34,7 +34,8 @@ def top_itemsets(
     low = np.maximum(min_counts, _sure_counts(miner, k, kind, max_length, len(min_counts)))
     high = baskets.totals + 1
     is_open = np.ones(len(low), np.bool_)
-    guess, active, parts = low, is_open.copy(), []
+    guess, active = low, is_open.copy()
+    parts: list[Itemsets] = []
     while not parts or active.any():
         found, too_many = mine(active, guess, max_length, most)
         enough = (np.bincount(found.groups, minlength=len(low)) >= k) | (guess == low)

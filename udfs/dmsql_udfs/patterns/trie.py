@@ -30,20 +30,23 @@ class Trie(NamedTuple):
 
 def trie_of(lists: Ragged, roots: Ints, root_count: int) -> Trie:
     """The trie of lists of codes from 0, each under its own of `root_count` roots."""
-    codes, offsets = np.require(lists.values, np.int32, "CW"), np.array(lists.offsets, np.int64)
+    codes, offsets = (
+        np.require(lists.values, np.int32, ["C", "W"]),
+        np.array(lists.offsets, np.int64),
+    )
     leaves = roots.astype(np.int64)
     table = np.full((1 << (len(codes) * 4 // 3 + 1).bit_length(), 2), NO_CHILD, np.int64)
     return Trie(table, _insert(codes, offsets, table, leaves, root_count), leaves)
 
 
 @inlined
-def child(table: Ints, node: int, code: int) -> int:
+def child(table: Ints, node: int | np.int64, code: int) -> int:
     """The node's child for a code, or `NO_CHILD`."""
     return int(table[_slot(table, node << 32 | code), _NODE])
 
 
 @inlined
-def _slot(table: Ints, edge: int) -> int:
+def _slot(table: Ints, edge: int | np.int64) -> int:
     mask = len(table) - 1
     mixed = np.uint64(edge) * np.uint64(0x9E3779B97F4A7C15)
     slot = np.int64(mixed >> np.uint64(32)) & mask
