@@ -27,7 +27,7 @@ import os, signal, dmsql
 from dmsql.engine import execution
 
 con = dmsql.connect({str(path)!r})
-con.execute("CREATE TABLE documents AS SELECT i AS id, 'w' || i % 97 AS body FROM range(300000) t(i)")
+con.execute("CREATE TABLE documents AS SELECT i id, 'w' || i % 97 body FROM range(300000) t(i)")
 con.execute("CREATE TABLE kept AS {BUILD}")
 
 def die_after(run):
