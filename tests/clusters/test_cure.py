@@ -41,6 +41,23 @@ def test_outliers_do_not_become_clusters(con, options):
     assert clusters[3000] == clusters[1500]
 
 
+@pytest.mark.parametrize("width", [2, 8])
+def test_a_sparse_cluster_is_not_taken_for_outliers(con, width):
+    random = np.random.default_rng(width)
+    truth = random.choice(3, 1500, p=[0.45, 0.45, 0.1])
+    points = random.normal(size=(1500, width)) * np.array([[1], [1], [9]])[truth]
+    features = load(con, points + 200 * truth[:, None])
+    assert partition(result(con, f"cure('t', {features}, 3)", "cluster")) == partition(truth)
+
+
+@pytest.mark.parametrize("count", [2000, 20_000])
+def test_repeated_points_are_not_taken_for_outliers(con, count):
+    random = np.random.default_rng(0)
+    truth = random.integers(5, size=count)
+    features = load(con, random.integers(2, size=(count, 2)) + 20 * np.c_[truth, truth % 2])
+    assert partition(result(con, f"cure('t', {features}, 5)", "cluster")) == partition(truth)
+
+
 def test_outliers_may_be_kept(con):
     load(con, [[x] for x in [*range(100), 1000]])
     call = "cure('t', 'x0', 2, remove_outliers := false)"
@@ -57,9 +74,9 @@ def test_sampled_and_whole_groups_are_labelled_apart(con):
         assert partition(clusters[group]) == partition(truth[group])
 
 
-def test_fewer_rows_than_k_are_a_cluster_each(con):
-    load(con, [[1], [5]])
-    assert result(con, "cure('t', 'x0', 3)", "cluster").tolist() == [0, 1]
+def test_fewer_different_rows_than_k_are_a_cluster_each(con):
+    load(con, [[1], [5], [5], [5]])
+    assert result(con, "cure('t', 'x0', 3)", "cluster").tolist() == [1, 0, 0, 0]
     refused(con, "FROM dmsql.cure('t', 'x0', 3, sample_size := 2)", "at least k = 3; got 2")
 
 

@@ -56,7 +56,7 @@ def cure(
     Past `sample_size` rows the result is approximate: a random sample is merged, and each row
     joins the cluster with the nearest representative. Outliers join one in the same way, so no
     row is noise. They are removed only from a sample with at least 30 rows a cluster. With fewer
-    than `k` rows, each is a cluster.
+    than `k` different rows, each is a cluster.
     """
     size = sample_size or max(5000, 50 * k)
     check_sample_size(size, k)

@@ -3,6 +3,10 @@
 A sample is merged in the paper's stages. Each part of it is merged by itself down to a third as
 many clusters as points, and points that are still alone are set aside. The parts are then merged
 together, and shortly before the end very small clusters are set aside too.
+
+One step is not the paper's. A sparse cluster is all lone points at first, and once it is set aside
+its place goes to a scrap of another. So the merging is also tried with the lone points kept, and
+that wins if its smallest cluster is much larger.
 """
 
 from typing import NamedTuple
@@ -21,6 +25,7 @@ from dmsql_udfs.similarity.vectors import Vectors, vectors
 
 _REDUCTION = 3
 _SMALLEST_EARLY, _SMALLEST_LATE = 2, 6
+_MARGIN = 2
 _FEWEST_ROWS_PER_CLUSTER = 30
 """In a smaller sample, a few points may well be a cluster, so nothing counts as an outlier."""
 
@@ -87,12 +92,29 @@ def _merge_sample(points: Floats, rows: Ints, settings: Settings, job: Job) -> _
 
     if removes or parts > 1:
         job.map(merge_part, range(parts))
-    if removes:
-        rows, labels = _without_small(rows, labels, _SMALLEST_EARLY, k)
+    if not removes:
+        return _finished(points, rows, labels, settings, job)
+
+    def finish(rows: Ints, labels: Ints) -> _Merged:
         merge_down(points[rows], labels, _REDUCTION * k, most, shrink, job.stop)
-        rows, labels = _without_small(rows, labels, _SMALLEST_LATE, k)
+        return _finished(points, *_without_small(rows, labels, _SMALLEST_LATE, k), settings, job)
+
+    thinned = finish(*_without_small(rows, labels.copy(), _SMALLEST_EARLY, k))
+    better = _MARGIN * _smallest_size(thinned)
+    if better >= len(rows) / k:
+        return thinned
+    whole = finish(rows, labels)
+    return whole if _smallest_size(whole) > better else thinned
+
+
+def _finished(points: Floats, rows: Ints, labels: Ints, settings: Settings, job: Job) -> _Merged:
+    k, most, shrink = settings.k, settings.representatives, settings.shrink
     representatives, owners = merge_down(points[rows], labels, k, most, shrink, job.stop)
     return _Merged(rows, rows[labels], representatives, rows[owners])
+
+
+def _smallest_size(merged: _Merged) -> int:
+    return int(np.unique(merged.labels, return_counts=True)[1].min())
 
 
 def _without_small(rows: Ints, labels: Ints, smallest: int, k: int) -> tuple[Ints, Ints]:

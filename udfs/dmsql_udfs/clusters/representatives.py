@@ -39,7 +39,7 @@ class _Clusters(NamedTuple):
 def merge_down(
     points: Floats, labels: Ints, target: int, most: int, shrink: float, stop: Array
 ) -> tuple[Floats, Ints]:
-    """Merge the clusters in `labels`, in place, until `target` are left.
+    """Merge the clusters in `labels`, in place, until `target` are left and no two coincide.
 
     A label is the cluster's first member. Returns the representatives, and their labels.
     """
@@ -83,7 +83,7 @@ def _merge(
             # This makes each cluster look for its closest before any two merge.
             closest[row], looked[row] = row, -1
             _post(squares, row, -1.0)
-    while count > target and not stopped(stop):
+    while (count > target or squares[1] <= 0) and not stopped(stop):
         cluster = _least(squares)
         if changed[closest[cluster]] <= looked[cluster]:
             cluster, absorbed = min(cluster, closest[cluster]), max(cluster, closest[cluster])
