@@ -88,7 +88,7 @@ def search_noise(con):
     job="subsequence_search",
     input="650k points of ECG, query of 256, top 10",
     peer="stumpy.mass",
-    target=2,
+    target=5,
 )
 def search_ecg(con):
     beats = _ecg()

@@ -97,3 +97,10 @@ def test_recovers_the_shapes_that_kmeans_cuts_up(con, name, k):
 
     assert score("cure") > 0.99
     assert score("kmeans") < 0.6
+
+
+@pytest.mark.parametrize(("name", "k"), [("atom", 2), ("chainlink", 2), ("lsun", 3)])
+def test_recovers_the_fcps_shapes(con, name, k):
+    points, labels = arff(f"{name}.arff")
+    clusters = result(con, f"cure('t', {load(con, points)}, {k})", "cluster")
+    assert partition(clusters) == partition(labels)

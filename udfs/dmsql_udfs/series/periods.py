@@ -90,7 +90,7 @@ def _harmonics(cycles: float, lines: list[_Line]) -> tuple[_Family, list[_Line]]
     misfits, evidence = [], 0.0
     for line in lines:
         order = max(round(line.cycles / cycles), 1)
-        slack = max(_MISMATCH, min(_WANDER * cycles, 1.0))
+        slack = max(_MISMATCH, min(_WANDER * cycles, 1.0)) if order > 1 else _MISMATCH
         if _is_in_reach(order, shares) and abs(line.cycles - order * cycles) <= slack:
             weight = line.share * order**2
             evidence += weight
