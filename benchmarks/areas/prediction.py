@@ -1,7 +1,7 @@
 """Training and predicting, against scikit-learn with its export and encoding.
 
-The peer gets the quickest encoding found, Arrow's, which is several times faster than its own
-`OrdinalEncoder`. Models differ in detail, so the answers are compared by their error on new rows.
+The peer gets the quickest encoding found, Arrow's, except in the one race against scikit-learn's
+own `OrdinalEncoder`. Models differ in detail, so the answers are compared by their error on new rows.
 """
 
 import numpy as np
@@ -12,7 +12,8 @@ from benchmarks.harness import Race, benchmark, computed
 NUMBERS, CATEGORIES = ["age", "income", "debt", "years"], ["city", "job", "home", "plan"]
 FEATURES = NUMBERS + CATEGORIES
 INPUT = "1M rows, 4 numbers and 4 categories"
-PEER = "scikit-learn"
+PEER = "scikit-learn, encoded by Arrow"
+PREDICTING = "SELECT prediction, probability FROM dmsql.predict('model', 'applicants')"
 
 
 def load_customers(con, name, first, count):
@@ -92,6 +93,11 @@ class Linear:
         return self.model.predict(matrix)
 
 
+def no_worse(con, target, ours, peers):
+    truth = con.sql(f"SELECT {target} FROM applicants").to_arrow_table()[0].to_numpy()
+    assert np.abs(ours[0].to_numpy() - truth).mean() < 1.05 * np.abs(peers - truth).mean()
+
+
 def declare(kind):
     training = f"FROM dmsql.train('customers', {FEATURES}, '{kind.target}', '{kind.method}')"
 
@@ -105,11 +111,6 @@ def declare(kind):
         table = con.sql(f"SELECT {', '.join(FEATURES)} FROM applicants").to_arrow_table()
         return model.predict(encoder.matrix(table, kind.dtype))
 
-    def no_worse(con, ours, peers):
-        truth = con.sql(f"SELECT {kind.target} FROM applicants").to_arrow_table()[0].to_numpy()
-        assert np.abs(ours[0].to_numpy() - truth).mean() < 1.05 * np.abs(peers - truth).mean()
-
-    predicting = "SELECT prediction, probability FROM dmsql.predict('model', 'applicants')"
     job = f"`{{}}`, `'{kind.method}'`"
 
     @benchmark(f"train_{kind.method}", job=job.format("train"), input=INPUT, peer=PEER, target=1)
@@ -119,7 +120,7 @@ def declare(kind):
 
         def agree(model, peer):
             con.from_arrow(model).create("model")
-            no_worse(con, computed(con, predicting)(), peer_predictions(con, *peer))
+            no_worse(con, kind.target, computed(con, PREDICTING)(), peer_predictions(con, *peer))
 
         return Race(computed(con, training), lambda: fitted(con), agree)
 
@@ -127,16 +128,41 @@ def declare(kind):
         f"predict_{kind.method}", job=job.format("predict"), input=INPUT, peer=PEER, target=2
     )
     def predict(con):
-        load_customers(con, "customers", 0, 200_000)
+        load_customers(con, "customers", 0, 100_000)
         load_customers(con, "applicants", 1_000_000, 1_000_000)
         con.execute(f"CREATE TABLE model AS {training}")
         peer = fitted(con)
         return Race(
-            computed(con, predicting),
+            computed(con, PREDICTING),
             lambda: peer_predictions(con, *peer),
-            lambda ours, peers: no_worse(con, ours, peers),
+            lambda ours, peers: no_worse(con, kind.target, ours, peers),
         )
 
 
 for each in (Tree, Bayes, Linear):
     declare(each)
+
+
+@benchmark(
+    "predict_pipeline",
+    job="`predict`, `'tree'`",
+    input=INPUT,
+    peer="scikit-learn, with pandas and `OrdinalEncoder`",
+    target=2,
+)
+def predict_pipeline(con):
+    from sklearn.compose import make_column_transformer
+    from sklearn.preprocessing import OrdinalEncoder
+
+    load_customers(con, "customers", 0, 100_000)
+    load_customers(con, "applicants", 1_000_000, 1_000_000)
+    con.execute(f"CREATE TABLE model AS FROM dmsql.train('customers', {FEATURES}, 'late')")
+    encoder = make_column_transformer(("passthrough", NUMBERS), (OrdinalEncoder(), CATEGORIES))
+    known, tree = con.sql("FROM customers").df(), Tree()
+    tree.fit(encoder.fit_transform(known[FEATURES]), known["late"])
+    export = f"SELECT {', '.join(FEATURES)} FROM applicants"
+    return Race(
+        computed(con, PREDICTING),
+        lambda: tree.predict(encoder.transform(con.sql(export).df())),
+        lambda ours, peers: no_worse(con, "late", ours, peers),
+    )

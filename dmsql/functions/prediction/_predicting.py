@@ -56,7 +56,7 @@ def _loaded(stored: Rows) -> Kernel:
     columns = {name: stored.column(name) for name in [*COLUMNS, "position"]}
     model = Model(columns, stored.offsets, stored.job)
     methods = model.common("model", "description")
-    require(methods and methods[0] in CLASSIFIERS + REGRESSIONS, "its method is unknown")
+    require(len(methods) == 1 and methods[0] in CLASSIFIERS + REGRESSIONS, "its method is unknown")
     classifies = methods[0] in CLASSIFIERS
     require((model.class_sizes > 0) == classifies, "its classes don't suit its method")
     predictor, reader = method_named(methods[0]).load(model), _reader(model)

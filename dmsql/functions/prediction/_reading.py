@@ -1,6 +1,7 @@
 """Reads columns of any type as features: for a new schema, or for a model's."""
 
 from collections.abc import Callable, Collection
+from itertools import pairwise
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -19,6 +20,7 @@ from dmsql_udfs.text.vocabulary import TermCounts, Vocabulary, count_terms
 if TYPE_CHECKING:
     from dmsql_udfs.text.analyser import Analyser
 
+_STRINGS = pa.string(), pa.large_string()
 _PER_SECOND = {"s": 1, "ms": 1e3, "us": 1e6, "ns": 1e9}
 _SECONDS_PER_DAY = 86_400
 _HOLDS = {
@@ -43,35 +45,58 @@ class _Coded(NamedTuple):
 
 
 class Reader:
-    """Reads rows as a model's features. It finds the columns by name, among any others."""
+    """Reads batches of one source as a model's features, finding the columns by name."""
 
     def __init__(self, schema: Schema, new_analyser: Callable[[], "Analyser"]) -> None:
-        self._columns = {feature.column: feature for feature in schema.features}
-        self._analyser = _analyser_for(self._columns.values(), new_analyser)
+        # A vector's last element stands for it, and gives its length.
+        self._features = list({feature.column: feature for feature in schema.features}.values())
+        self._analyser = _analyser_for(self._features, new_analyser)
+        spans = zip(schema.features, pairwise(schema.starts.tolist()), strict=True)
         self._known = {
-            feature.column: (int(start), Vocabulary(schema.values[start:stop]))
-            for feature, start, stop in zip(
-                schema.features, schema.starts, schema.starts[1:], strict=False
-            )
+            feature: (start, Vocabulary(schema.values[start:stop]))
+            for feature, (start, stop) in spans
         }
+        self._places: list[tuple[int, str | None]] = []
 
     def read(self, table: pa.Array, offsets: Ints, job: Job) -> Examples:
         """The rows of a struct of columns."""
-        places = {folded(name): place for place, name in enumerate(table.type.names)}
-        if missing := [name for name in self._columns if folded(name) not in places]:
-            names = ", ".join(map(identifier, missing))
-            raise InputError(f"the source has no column named {names}, which the model needs")
+        self._places = self._places or self._find(table.type)
         numbers, coded = [], []
-        for name, feature in self._columns.items():
-            column = table.field(places[folded(name)])
-            _check_type(feature, column)
+        for feature, (place, objection) in zip(self._features, self._places, strict=True):
+            column = table.field(place)
+            # A column of NULLs has whatever type DuckDB guessed, and suits any feature.
+            if objection and column.null_count < len(column):
+                raise InputError(objection)
             if ROLES[feature.type] == NUMERIC:
                 numbers.append(_of_width(_numbers(feature, column, job), feature))
-                continue
-            (start, known), found = self._known[name], _coded(feature, column, self._analyser, job)
-            own = known.numbers(found.distinct.to_pylist())
-            coded.append(_renumbered(found, np.where(own < 0, -1, own + start)))
+            else:
+                coded.append(self._numbered(feature, column, job))
         return _examples(numbers, coded, offsets)
+
+    def _find(self, table: pa.StructType) -> list[tuple[int, str | None]]:
+        """Each feature's column, and what is wrong with its type."""
+        names = [feature.column for feature in self._features]
+        places = {folded(name): place for place, name in enumerate(table.names)}
+        if missing := [identifier(name) for name in names if folded(name) not in places]:
+            raise InputError(
+                f"the source has no column named {' or '.join(missing)}, which the model needs"
+            )
+        found = zip(self._features, (places[folded(name)] for name in names), strict=True)
+        return [(place, _objection(feature, table[place].type)) for feature, place in found]
+
+    def _numbered(self, feature: Feature, column: pa.Array, job: Job) -> _Coded:
+        start, known = self._known[feature]
+        is_plain = feature.type == "category" and column.type in _STRINGS
+        if is_plain and len(known) < len(column):
+            # Hashing a few known values anew is quicker than looking the batch's up in Python.
+            places = pc.index_in(column, known.terms)
+            codes = to_numpy(places) + start
+            return _Coded(
+                known.terms, np.where(validity(places), codes, -1) if places.null_count else codes
+            )
+        found = _coded(feature, column, self._analyser, job)
+        own = known.numbers(found.distinct.to_pylist())
+        return _renumbered(found, np.where(own < 0, -1, own + start))
 
 
 def read_new(
@@ -141,27 +166,24 @@ def _type_of(name: str, column: pa.Array, is_words: bool) -> str:
     return "words" if is_words else found
 
 
-def _check_type(feature: Feature, column: pa.Array) -> None:
-    found = _natural_type(column.type)
-    if column.null_count < len(column) and _HOLDS.get(found or "") != _HOLDS[feature.type]:
-        raise InputError(
-            f"column {identifier(feature.column)} holds {_HOLDS.get(found or '', column.type)}, "
-            f"but the model learned it as {_HOLDS[feature.type]}; cast it"
-        )
+def _objection(feature: Feature, kind: pa.DataType) -> str | None:
+    found, learned = _HOLDS.get(_natural_type(kind) or "", kind), _HOLDS[feature.type]
+    label = f"column {identifier(feature.column)}"
+    message = f"{label} holds {found}, but the model learned it as {learned}; cast it"
+    return None if str(found) == learned else message
 
 
 def _numbers(feature: Feature, column: pa.Array, job: Job) -> Floats:
-    """A line for each number in a row, with NaN for what isn't finite."""
+    """A line for each number in a row, with NaN for NULL."""
     label = f"column {identifier(feature.column)}"
     if column.null_count == len(column):
-        return np.full((max(feature.place, feature.type != "vector"), len(column)), np.nan)
+        return np.full((feature.place if feature.type == "vector" else 1, len(column)), np.nan)
     if feature.type == "vector":
         lines = numeric.matrix(column, None, label, np.float64, job).T
     elif feature.type == "date":
         lines = _seconds(column)[np.newaxis]
     else:
         lines = numeric.vector(column, None, label)[np.newaxis]
-    lines[np.isinf(lines)] = np.nan
     return lines
 
 
@@ -218,4 +240,5 @@ def _examples(numbers: list[Floats], coded: list[_Coded], offsets: Ints) -> Exam
     matrix = np.empty((sum(map(len, numbers)), count))
     if numbers:
         np.concatenate(numbers, out=matrix)
+        matrix[np.isinf(matrix)] = np.nan
     return Examples(matrix, np.array(lines, np.int32).reshape(len(lines), count), bags, offsets)

@@ -13,6 +13,7 @@ _OUTCOMES = """
     FROM (VALUES ('cat', 'cat'), ('cat', 'cat'), ('cat', 'dog'), ('dog', 'dog'), ('dog', 'dog'))
     t(animal, guess)"""
 
+_CONFUSION, _COUNTS = f"{INTERNAL}confusion", f"{INTERNAL}counts"
 _CHANCE = "sum(support::DOUBLE * chosen) / sum(support)::DOUBLE ** 2"
 _ACCURACY = "sum(hits)::DOUBLE / sum(support)"
 _BY_CLASS = {
@@ -69,8 +70,11 @@ def evaluate(call: Call, source: Table, actual: Column, predicted: Column, task:
         if folded(key.name) in ("metric", "class", "value"):
             raise InputError(f"partition_by column {key} has a result column's name; rename it")
     own = {f"{INTERNAL}key_{place}": key for place, key in enumerate(call.partition_by)}
-    read = _as_class if task == "classification" else _as_number
-    values = {"truth": read(call, actual), "guess": read(call, predicted)}
+    if task == "classification":
+        guess = _comparable(call, actual, predicted, _as_class(call, predicted))
+        values = {"truth": _as_class(call, actual), "guess": guess}
+    else:
+        values = {"truth": _as_number(call, actual), "guess": _as_number(call, predicted)}
     pairs = f"(FROM (SELECT {aliased(own | values)} FROM {source}) WHERE truth IS NOT NULL)"
     keys = "".join(f"{name}, " for name in own)
     if task == "classification":
@@ -88,22 +92,22 @@ def evaluate(call: Call, source: Table, actual: Column, predicted: Column, task:
 
 
 def _classification(pairs: str, keys: str) -> str:
-    counts, hits = f"{INTERNAL}counts", "CASE WHEN truth = guess THEN n ELSE 0 END"
     return f"""
-        WITH {counts} AS MATERIALIZED (
-            SELECT {keys} side.class, sum(side.support) AS support, sum(side.chosen) AS chosen,
-                sum(side.hits) AS hits
+        WITH {_CONFUSION} AS MATERIALIZED (
+            SELECT *, count(*) AS n FROM {pairs} GROUP BY {keys} truth, guess),
+        {_COUNTS} AS MATERIALIZED (
+            SELECT {keys} class, sum(support) AS support, sum(chosen) AS chosen, sum(hits) AS hits
             FROM (
-                SELECT {keys} unnest([
-                    {{'class': truth, 'support': n, 'chosen': 0, 'hits': {hits}}},
-                    {{'class': guess, 'support': 0, 'chosen': n, 'hits': 0}}]) AS side
-                FROM (SELECT *, count(*) AS n FROM {pairs} GROUP BY {keys} truth, guess))
+                SELECT {keys} truth AS class, n AS support, 0 AS chosen,
+                    CASE WHEN truth = guess THEN n ELSE 0 END AS hits
+                FROM {_CONFUSION}
+                UNION ALL SELECT {keys} guess, 0, n, 0 FROM {_CONFUSION})
             GROUP BY ALL)
         SELECT {keys} class, {_listed({**_BY_CLASS, "support": "support"})}
-        FROM {counts} WHERE class IS NOT NULL
+        FROM {_COUNTS} WHERE class IS NOT NULL
         UNION ALL
         SELECT {keys} NULL, {_listed(_OVER_CLASSES)}
-        FROM {counts} GROUP BY {keys.rstrip(", ") or "()"} HAVING count(*) > 0"""
+        FROM {_COUNTS} GROUP BY {keys.rstrip(", ") or "()"} HAVING count(*) > 0"""
 
 
 def _listed(metrics: Mapping[str, str]) -> str:
@@ -123,6 +127,15 @@ def _as_class(call: Call, column: Column) -> str:
     is_real = f"regexp_matches(typeof({column}), '^(FLOAT|DOUBLE|DECIMAL)')"
     number = f"TRY_CAST({column} AS DOUBLE)"
     return f"CASE WHEN {is_real} AND {number} <> floor({number}) THEN {refusal} ELSE {column} END"
+
+
+def _comparable(call: Call, actual: Column, predicted: Column, guess: str) -> str:
+    """The guess, refused if only one side is text: '1' would silently differ from 1.0."""
+    kinds = [f"typeof({column})" for column in (actual, predicted)]
+    shown = literal(str(actual)), kinds[0], literal(str(predicted)), kinds[1]
+    refusal = call.error("column {} is {} and {} is {}; cast them to one type", *shown)
+    differ = " <> ".join(f"regexp_matches({kind}, '^(VARCHAR$|ENUM|UUID$)')" for kind in kinds)
+    return f"CASE WHEN {differ} AND {predicted} IS NOT NULL THEN {refusal} ELSE {guess} END"
 
 
 def _as_number(call: Call, column: Column) -> str:

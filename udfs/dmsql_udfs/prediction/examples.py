@@ -126,7 +126,7 @@ def magnitudes(values: Floats, offsets: Ints) -> Floats:
 
 
 def standardised(values: Floats, offsets: Ints) -> tuple[Floats, Floats, Floats]:
-    """Finite values as z-scores, and each group's mean and deviation. A constant has deviation 1."""
+    """Finite values as z-scores, and each group's mean and deviation (1 for a constant)."""
     firsts, sizes, unit = offsets[:-1], np.diff(offsets), magnitudes(values, offsets)
     # Measured from the first value, a constant is exactly 0, and a huge offset costs no digits.
     origin = values[firsts] / unit

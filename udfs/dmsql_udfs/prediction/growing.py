@@ -13,26 +13,32 @@ import numpy as np
 from dmsql_udfs.prediction.examples import BAG, Training, magnitudes
 from dmsql_udfs.prediction.items import Items, itemise
 from dmsql_udfs.prediction.splits import (
+    LEAST_SURPLUS,
     MISSING_RANK,
     NODE_COST,
     ROW_BITS,
-    Data,
+    Outcomes,
     Scratch,
     Split,
     Tallies,
     beats,
+    count_classes,
     inner,
     new_scratch,
     purity,
+    sorted_list,
     split_bag,
     split_categories,
     split_numbers,
     tally_items,
+    threshold,
+    x_log_x,
 )
 from dmsql_udfs.runtime.arrays import Array, Flags, Floats, Ints
 from dmsql_udfs.runtime.compiled import stopped
 from dmsql_udfs.runtime.job import Job
 from dmsql_udfs.runtime.lean import inlined, lean
+from dmsql_udfs.text.vocabulary import TermCounts
 
 NODE = np.dtype(
     [(name, np.int32) for name in ("parent", "depth", "start", "stop", "middle", "feature", "item")]
@@ -42,9 +48,7 @@ NODE = np.dtype(
 )
 """A leaf's `feature` is -1. The first child comes next, and has rows `start` to `middle`."""
 
-_LEAST_SURPLUS = 1e-5
 _LEAST_ERROR_RATIO = 1e-12
-_EXACT_STEP = 2.0**-20
 _BLOCK_ROWS = 1 << 14
 
 
@@ -57,10 +61,22 @@ class Trees(NamedTuple):
     """Arranged so that each node has one stretch."""
 
 
+class _Data(NamedTuple):
+    """All groups' rows. A node owns one stretch of every list."""
+
+    lists: Ints
+    """Each numeric feature's, and then one of the rows alone."""
+    numbers: Floats
+    held: TermCounts
+    item_starts: Ints
+    first_bag: int
+    targets: Floats
+    outcomes: Outcomes
+
+
 class _Rules(NamedTuple):
     pruning: float
     max_depth: int
-    looks_ahead: bool
     feature_order: Ints
 
 
@@ -70,33 +86,31 @@ class _Marks(NamedTuple):
     spare: Ints
 
 
-def grow(training: Training, items: Items, min_leaf: int, job: Job, *, looks_ahead: bool) -> Trees:
-    """The trees. Without `looks_ahead`, growth ends at a split that doesn't pay for itself."""
+def grow(training: Training, items: Items, min_leaf: int, job: Job) -> Trees:
+    """The trees. Growth goes on past a split that doesn't pay, since those below it may."""
     _, examples, classes, targets, options = training
     offsets, sizes, width = examples.offsets, np.diff(examples.offsets), classes.most
     count, item_count = int(offsets[-1]), len(items.keys)
     job.reserve(8 * (count * (len(examples.numbers) + 6) + item_count * (width + 3)), "the tree")
     units = np.ones(len(sizes)) if targets is None else magnitudes(targets, offsets)
-    data = Data(
+    table = x_log_x(int(sizes.max()) if targets is None else 0)
+    data = _Data(
         _sorted_lists(examples.numbers, examples.groups, job),
         examples.numbers,
         itemise(examples, items, job),
         items.starts,
-        items.features,
-        classes.of_rows,
-        np.ones(count),
-        np.empty(0) if targets is None else targets / np.repeat(units, sizes),
-        _x_log_x(int(sizes.max()) if targets is None else 0),
         items.feature_count - training.schema.count_of(BAG),
-        targets is not None,
-        min_leaf,
+        np.empty(0) if targets is None else targets / np.repeat(units, sizes),
+        Outcomes(classes.of_rows, np.ones(count), table, targets is not None, min_leaf),
     )
     counts, seen = np.zeros((2, item_count), np.int64)
-    tallies = Tallies(counts, np.zeros((item_count, width)), np.empty(item_count), seen)
+    tallies = Tallies(
+        items.features, counts, np.zeros((item_count, width)), np.empty(item_count), seen
+    )
     marks = _Marks(np.empty(count, bool), np.zeros(item_count, bool), np.empty(count, np.int64))
     # RandomState's sequence is the same in every numpy.
     order = np.random.RandomState(options.seed).permutation(items.feature_count)
-    rules = _Rules(options.pruning, options.max_depth, looks_ahead, order)
+    rules = _Rules(options.pruning, options.max_depth, order)
 
     def grow_some(first: int, stop: int) -> Array:
         nodes = np.empty(2 * (offsets[stop] - offsets[first]) // min_leaf + stop - first, NODE)
@@ -110,29 +124,12 @@ def grow(training: Training, items: Items, min_leaf: int, job: Job, *, looks_ahe
     return Trees(nodes, groups, data.lists[-1])
 
 
-def _x_log_x(most: int) -> Floats:
-    """Rounded so that sums of them are exact, and equal splits tie in any order of rows."""
-    counts = np.arange(most + 1.0)
-    table: Floats = np.round(counts * np.log(np.maximum(counts, 1)) / _EXACT_STEP) * _EXACT_STEP
-    return table
-
-
 def _sorted_lists(numbers: Floats, groups: Ints, job: Job) -> Ints:
     lists = np.empty((len(numbers) + 1, len(groups)), np.int64)
     lists[-1] = np.arange(len(groups))
 
     def sort(feature: int) -> None:
-        # A NaN would put numpy on its slow sort.
-        values = np.fmin(numbers[feature], np.inf)
-        order = np.argsort(values)
-        values = values[order]
-        ranks = np.zeros(len(order), np.int64)
-        np.cumsum(values[1:] != values[:-1], out=ranks[1:])
-        ranks[np.searchsorted(values, np.inf) :] = MISSING_RANK
-        lists[feature] = ranks << 32 | order
-        if groups[-1]:
-            by_group = np.sort(groups[order].astype(np.int64) << 32 | lists[-1])
-            lists[feature] = lists[feature, by_group & ROW_BITS]
+        lists[feature] = sorted_list(numbers[feature], groups)
 
     job.map(sort, range(len(numbers)))
     return lists
@@ -140,7 +137,7 @@ def _sorted_lists(numbers: Floats, groups: Ints, job: Job) -> Ints:
 
 @lean
 def _grow(
-    data: Data,
+    data: _Data,
     tallies: Tallies,
     scratch: Scratch,
     marks: _Marks,
@@ -151,7 +148,7 @@ def _grow(
     nodes: Array,
     cancel: Array,
 ) -> int:
-    """Depth first, so that a pruned subtree's room is free at once. A parent is an id in its tree."""
+    """Depth first, so that a pruned subtree's room is free at once. Parents are ids in a tree."""
     used = 0
     for group in range(first, stop):
         starts = data.item_starts[group * len(rules.feature_order) :]
@@ -174,7 +171,7 @@ def _grow(
                 if at == parent + 1:
                     start, end = above["middle"], above["stop"]
                     break
-                if above["surplus"] < _LEAST_SURPLUS:
+                if above["surplus"] < LEAST_SURPLUS:
                     above["feature"], above["surplus"], size = -1, 0.0, parent + 1
                 at, parent = parent, above["parent"]
             if parent < 0:
@@ -185,7 +182,7 @@ def _grow(
 
 @inner
 def _divide(
-    data: Data,
+    data: _Data,
     tallies: Tallies,
     scratch: Scratch,
     marks: _Marks,
@@ -195,31 +192,32 @@ def _divide(
 ) -> None:
     """Give the node its best split, if it may have one, and arrange its rows by child."""
     start, stop, numeric = node["start"], node["stop"], len(data.numbers)
+    outcomes = data.outcomes
     rows, size = data.lists[-1, start:stop], np.int64(stop - start)
     loss, parameters = _measure(data, scratch.total, rows, node)
     base_cost = NODE_COST + parameters + np.log(len(rules.feature_order))
-    could_pay = loss > (0.0 if data.is_regression else rules.pruning * base_cost)
-    if not could_pay or size < 2 * data.min_leaf or node["depth"] == rules.max_depth:
+    could_pay = loss > (0.0 if outcomes.is_regression else rules.pruning * base_cost)
+    if not could_pay or size < 2 * outcomes.min_leaf or node["depth"] == rules.max_depth:
         return
     if len(data.held.terms):
-        tally_items(data, tallies, scratch, starts, rows)
-    own_purity = purity(data, scratch.total, size)
+        tally_items(outcomes, data.held, tallies, scratch, starts, rows)
+    own_purity = purity(outcomes, scratch.total, size)
     best, chosen, surplus = Split(-np.inf, 0.0, 0, False), -1, -np.inf
     for feature in rules.feature_order:
         seen = tallies.seen[starts[feature] : starts[feature] + scratch.seen_counts[feature]]
         if feature < numeric:
-            split = split_numbers(data, scratch, data.lists[feature, start:stop])
+            split = split_numbers(outcomes, scratch, data.lists[feature, start:stop])
         elif feature < data.first_bag:
-            split = split_categories(data, tallies, scratch, seen, size)
+            split = split_categories(outcomes, tallies, scratch, seen, size)
         else:
-            split = split_bag(data, tallies, scratch, seen, size)
+            split = split_bag(outcomes, tallies, scratch, seen, size)
         evidence = split.purity - own_purity
-        if data.is_regression:
+        if outcomes.is_regression:
             evidence = (1 - size / 2) * np.log(max(1 - evidence / loss, _LEAST_ERROR_RATIO))
         worth = evidence - rules.pruning * (base_cost + split.cost)
         if split.purity > -np.inf and beats(worth, surplus):
             best, chosen, surplus = split, feature, worth
-    if chosen >= 0 and (rules.looks_ahead or surplus >= _LEAST_SURPLUS):
+    if chosen >= 0:
         node["feature"], node["surplus"] = chosen, surplus
         if chosen < numeric:
             _mark_by_number(data, marks, best, node)
@@ -236,44 +234,38 @@ def _divide(
 
 
 @inlined
-def _measure(data: Data, total: Floats, rows: Ints, node: Array) -> tuple[float, int]:
+def _measure(data: _Data, total: Floats, rows: Ints, node: Array) -> tuple[float, int]:
     """Fill `total` and the mean. Returns the node's loss, and how many figures a split adds."""
-    total[:] = 0
-    node["mean"] = 0.0
-    if not data.is_regression:
-        present = 0
-        for row in rows:
-            total[np.uint32(data.slots[row])] += 1
-        for count in total:
-            present += count > 0
-        return -purity(data, total, len(rows)), present - 1
+    outcomes, total[0], node["mean"] = data.outcomes, 0.0, 0.0
+    if not outcomes.is_regression:
+        present = count_classes(outcomes, total, rows)
+        return -purity(outcomes, total, len(rows)), present - 1
     origin, shift, loss = data.targets[rows[0]], 0.0, 0.0
     for row in rows:
         shift += data.targets[row] - origin
     shift /= len(rows)
     node["mean"] = origin + shift
     for row in rows:
-        data.amounts[row] = amount = data.targets[row] - origin - shift
+        outcomes.amounts[row] = amount = data.targets[row] - origin - shift
         total[0] += amount
         loss += amount * amount
     return loss, 1
 
 
 @inlined
-def _mark_by_number(data: Data, marks: _Marks, split: Split, node: Array) -> None:
+def _mark_by_number(data: _Data, marks: _Marks, split: Split, node: Array) -> None:
     entries = data.lists[node["feature"], node["start"] : node["stop"]]
     for place, entry in enumerate(entries):
         is_missing = entry >> 32 == MISSING_RANK
-        marks.goes_first[entry & ROW_BITS] = (place < split.cut) | is_missing & split.takes_missing
+        marks.goes_first[np.uint32(entry)] = (place < split.cut) | is_missing & split.takes_missing
     low = data.numbers[node["feature"], entries[split.cut - 1] & ROW_BITS]
     high = data.numbers[node["feature"], entries[split.cut] & ROW_BITS]
-    midway = low / 2 + high / 2
-    node["threshold"] = np.inf if np.isnan(high) else midway if low <= midway < high else low
+    node["threshold"] = threshold(low, high)
     node["takes_missing"] = split.takes_missing
 
 
 @inlined
-def _mark_by_items(data: Data, marks: _Marks, listed: Ints, rows: Ints, node: Array) -> None:
+def _mark_by_items(data: _Data, marks: _Marks, listed: Ints, rows: Ints, node: Array) -> None:
     offsets, terms, _ = data.held
     node["item"] = listed[0]
     for item in listed:

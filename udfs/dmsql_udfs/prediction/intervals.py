@@ -1,46 +1,91 @@
 """Cuts numeric features into intervals where the class changes.
 
 Fayyad and Irani, "Multi-interval discretization of continuous-valued attributes for classification
-learning", IJCAI 1993. The cuts are those of a tree on the one feature, with the tree's own costs.
+learning", IJCAI 1993. A stretch of sorted values is cut in two for as long as the best cut earns
+what it would cost a tree.
 """
 
 import numpy as np
 
-from dmsql_udfs.prediction.examples import Examples, Schema, Training
+from dmsql_udfs.prediction.examples import Training
 from dmsql_udfs.prediction.items import Found, Items, items_of, values_found
+from dmsql_udfs.prediction.splits import (
+    LEAST_SURPLUS,
+    NODE_COST,
+    ROW_BITS,
+    Outcomes,
+    Scratch,
+    count_classes,
+    new_scratch,
+    purity,
+    sorted_list,
+    split_numbers,
+    threshold,
+    x_log_x,
+)
+from dmsql_udfs.runtime.arrays import Array, Floats, Ints
+from dmsql_udfs.runtime.compiled import stopped
 from dmsql_udfs.runtime.job import Job
+from dmsql_udfs.runtime.lean import lean
 
 _MAX_DEPTH = 64
 
 
 def all_items(training: Training, job: Job) -> Items:
     """The categories and words, and the intervals of each numeric feature that has a cut."""
-    schema, examples = training[:2]
-    cuts = job.map(lambda line: _intervals(training, line, job), range(len(examples.numbers)))
-    return items_of(cuts + values_found(schema, examples), schema, len(examples.offsets) - 1)
-
-
-def _intervals(training: Training, feature: int, job: Job) -> Found:
-    from dmsql_udfs.prediction.growing import grow
-
     schema, examples, classes, _, options = training
-    known = np.flatnonzero(~np.isnan(examples.numbers[feature]))
-    nothing = np.empty(0, np.int64), np.empty(0, np.int64), np.empty(0)
-    if not len(known):
-        return nothing
-    offsets = np.searchsorted(known, examples.offsets)
-    present = np.flatnonzero(np.diff(offsets))
-    numbers, no_categories = examples.numbers[feature, known][None], np.empty((0, 0), np.int32)
-    alone = Training(
-        Schema([schema.features[feature]], schema.values, np.zeros(2, np.int64)),
-        Examples(numbers, no_categories, examples.bags, np.unique(offsets)),
-        classes._replace(of_rows=classes.of_rows[known]),
-        None,
-        options._replace(max_depth=_MAX_DEPTH),
-    )
-    no_items = items_of([nothing], alone.schema, len(present))
-    nodes, groups, _ = grow(alone, no_items, 1, job, looks_ahead=False)
-    groups, cuts = present[groups[nodes["feature"] >= 0]], nodes["threshold"][nodes["feature"] >= 0]
-    ends = np.unique(groups)
-    keys = np.concatenate([cuts, np.full(len(ends), np.inf)])
-    return np.concatenate([groups, ends]), np.full(len(keys), feature), keys
+    offsets, groups = examples.offsets, examples.groups
+    places, ones = np.arange(len(groups)), np.ones(len(groups))
+    table = x_log_x(int(np.diff(offsets).max()))
+
+    def intervals(feature: int) -> Found:
+        entries = sorted_list(examples.numbers[feature], groups)
+        # Renumbered in sorted order, the rows are read in turn.
+        rows = entries & ROW_BITS
+        entries += places - rows
+        values = examples.numbers[feature].take(rows)
+        outcomes = Outcomes(classes.of_rows.take(rows), ones, table, False, 1)
+        scratch, stack = new_scratch(classes.most, 0), np.empty((_MAX_DEPTH + 1, 3), np.int64)
+        cuts, asked = np.full(len(rows), np.nan), (entries, values, offsets, options.pruning)
+        _cut(outcomes, scratch, *asked, stack, cuts, job.stop)
+        made = np.flatnonzero(~np.isnan(cuts))
+        ends = np.unique(groups[made])
+        keys = np.concatenate([cuts[made], np.full(len(ends), np.inf)])
+        return np.concatenate([groups[made], ends]), np.full(len(keys), feature), keys
+
+    found = job.map(intervals, range(len(examples.numbers))) + values_found(schema, examples)
+    return items_of(found, schema, len(offsets) - 1)
+
+
+@lean
+def _cut(
+    outcomes: Outcomes,
+    scratch: Scratch,
+    entries: Ints,
+    values: Floats,
+    offsets: Ints,
+    pruning: float,
+    stack: Ints,
+    cuts: Floats,
+    cancel: Array,
+) -> None:
+    """Put each threshold in `cuts`, beside the first value above it."""
+    for group in range(len(offsets) - 1):
+        start, stop, depth, waiting = offsets[group], offsets[group + 1], 0, 0
+        while stop > start and np.isnan(values[stop - 1]):
+            stop -= 1
+        while not stopped(cancel):
+            present = count_classes(outcomes, scratch.total, entries[start:stop])
+            if present > 1 and depth < _MAX_DEPTH:
+                split = split_numbers(outcomes, scratch, entries[start:stop])
+                evidence = split.purity - purity(outcomes, scratch.total, stop - start)
+                if evidence - pruning * (NODE_COST + present - 1 + split.cost) >= LEAST_SURPLUS:
+                    middle, depth = start + split.cut, depth + 1
+                    cuts[middle] = threshold(values[middle - 1], values[middle])
+                    stack[waiting, 0], stack[waiting, 1], stack[waiting, 2] = middle, stop, depth
+                    stop, waiting = middle, waiting + 1
+                    continue
+            if not waiting:
+                break
+            waiting -= 1
+            start, stop, depth = stack[waiting, 0], stack[waiting, 1], stack[waiting, 2]

@@ -79,7 +79,8 @@ def itemise(examples: Examples, items: Items, job: Job) -> TermCounts:
         return TermCounts(np.zeros(offsets[-1] + 1, np.int64), *np.empty((2, 0), np.int32))
     room = numbers.size + categories.size + len(bags.terms)
     job.reserve(8 * room, "listing the rows' items")
-    held = TermCounts(np.zeros(offsets[-1] + 1, np.int64), *np.empty((2, room), np.int32))
+    terms, counts = np.empty(room, np.int32), np.ones(room, np.int32)
+    held = TermCounts(np.zeros(offsets[-1] + 1, np.int64), terms, counts)
     _itemise(examples, items.starts, items.keys, items.feature_count, held)
     return TermCounts(held.offsets, held.terms[: held.offsets[-1]], held.counts[: held.offsets[-1]])
 
@@ -147,11 +148,13 @@ def _value(feature: Feature, value: str) -> str:
 @inlined
 def first_at_least(keys: Any, start: int, stop: int, key: Any) -> int:
     """The first place from `start` whose key is not below `key`, or else `stop`."""
-    while start < stop:
-        middle = (start + stop) >> 1
-        is_below = keys[middle] < key
-        start, stop = middle + 1 if is_below else start, stop if is_below else middle
-    return start
+    size = stop - start
+    while size > 1:
+        # With no branch on the keys, the processor has nothing to guess wrong.
+        half = size >> 1
+        start += half & -np.int64(keys[np.uint64(start + half - 1)] < key)
+        size -= half
+    return start + (size > 0 and keys[np.uint64(start)] < key)
 
 
 @inlined
@@ -159,32 +162,31 @@ def _find(keys: Floats, start: int, stop: int, value: int) -> int:
     if start == stop:
         return -1
     # A group that has every value of the feature needs no search.
-    item = start + value - int(keys[start])
-    if not (start <= item < stop and keys[item] == value):
+    item = start + value - np.int64(keys[np.uint64(start)])
+    if not (start <= item < stop and keys[np.uint64(item)] == value):
         item = first_at_least(keys, start, stop, np.float64(value))
-    return item if item < stop and keys[item] == value else -1
+    return int(item) if item < stop and keys[np.uint64(item)] == value else -1
 
 
 @lean
 def _itemise(examples: Examples, starts: Ints, keys: Floats, width: int, held: TermCounts) -> None:
     numbers, categories, bags, offsets = examples
-    used = 0
+    used = np.uint64(0)
     for group in range(len(offsets) - 1):
         own = starts[group * width : (group + 1) * width + 1]
-        for row in range(offsets[group], offsets[group + 1]):
-            for feature in range(len(numbers)):
-                if own[feature] < own[feature + 1] and not np.isnan(numbers[feature, row]):
-                    last = own[feature + 1] - 1
-                    item = first_at_least(keys, own[feature], last, numbers[feature, row])
-                    held.terms[used], held.counts[used] = item, 1
-                    used += 1
+        of_categories = own[len(numbers) :]
+        for row in range(np.uint64(offsets[group]), np.uint64(offsets[group + 1])):
+            for line in range(len(numbers)):
+                start, stop, number = own[line], own[line + 1], numbers[line, row]
+                if start < stop and not np.isnan(number):
+                    held.terms[used] = first_at_least(keys, start, stop - 1, number)
+                    used += np.uint64(1)
             for line in range(len(categories)):
-                feature = len(numbers) + line
-                item = _find(keys, own[feature], own[feature + 1], categories[line, row])
-                held.terms[used], held.counts[used] = item, 1
-                used += item >= 0
-            for cell in range(bags.offsets[row], bags.offsets[row + 1]):
-                item = _find(keys, own[len(numbers) + len(categories)], own[-1], bags.terms[cell])
-                held.terms[used], held.counts[used] = item, bags.counts[cell]
-                used += item >= 0
-            held.offsets[row + 1] = used
+                start, stop = of_categories[line], of_categories[line + 1]
+                held.terms[used] = item = _find(keys, start, stop, categories[line, row])
+                used += np.uint64(item >= 0)
+            for cell in range(bags.offsets[row], bags.offsets[row + np.uint64(1)]):
+                item = _find(keys, of_categories[len(categories)], own[-1], bags.terms[cell])
+                held.terms[used], held.counts[used] = item, bags.counts[cell] if item >= 0 else 1
+                used += np.uint64(item >= 0)
+            held.offsets[row + np.uint64(1)] = used

@@ -211,10 +211,11 @@ class Model:
         return first
 
     def _features(self) -> list[Feature]:
+        require(self.columns["categories"].flatten().null_count == 0, "a category is NULL")
         described = (self.common("feature", name) for name in ("categories", "description"))
         features: list[Feature] = []
         for columns, kind in zip(*described, strict=True):
-            require(kind in ROLES and columns and columns[0], "a feature is malformed")
+            require(kind in ROLES and len(columns or ()) == 1, "a feature is malformed")
             place = int(kind == "vector")
             if place and features and features[-1][:2] == (columns[0], kind):
                 place += features[-1].place
@@ -226,7 +227,6 @@ class Model:
     def _numbered_values(self, features: list[Feature]) -> tuple[Schema, pa.Array]:
         """The values that any row lists for a feature, and each row's list as their numbers."""
         texts, offsets = to_ragged(self.columns["categories"])
-        require(texts.null_count == 0, "a category is NULL")
         owners = np.repeat(self.row_features, np.diff(offsets))
         ranks = to_numpy(pc.rank(texts, tiebreaker="dense")).astype(np.int64)
         keys, firsts, numbers = np.unique(owners << 32 | ranks, True, True)

@@ -39,7 +39,7 @@ class _Sizes(NamedTuple):
 
 def fit(training: Training, job: Job) -> list[Part]:
     """The items that rules use, and each group's rules in order, ending in one with no items."""
-    schema, examples, classes, _, options = training
+    _, examples, classes, _, options = training
     items = all_items(training, job)
     held = itemise(examples, items, job)
     of_rows = (classes.offsets[examples.groups] + classes.of_rows).astype(np.int32)

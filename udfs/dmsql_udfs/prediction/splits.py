@@ -17,33 +17,29 @@ from dmsql_udfs.runtime.lean import inlined
 from dmsql_udfs.text.vocabulary import TermCounts
 
 ROW_BITS = 0xFFFFFFFF
+"""A numeric feature's list has an entry `rank << 32 | row` for each row."""
 MISSING_RANK = 2**31 - 1
 NODE_COST = 1.0
 """For saying that a node has children."""
+LEAST_SURPLUS = 1e-5
+"""What a split must earn past its cost, so that rounding alone keeps none."""
 
 _CLASSES_TO_ORDER_BY = 4
 _ROUNDING = 1e-9
+_EXACT_STEP = 2.0**-20
 
 inner = kernel(_nrt=False, no_cpython_wrapper=True, no_cfunc_wrapper=True)
 """For a lean function that only kernels call, and that is too large to inline."""
 
 
-class Data(NamedTuple):
-    """All groups' rows. A node owns one stretch of every list."""
+class Outcomes(NamedTuple):
+    """What a split is judged by."""
 
-    lists: Ints
-    """For each numeric feature `rank << 32 | row`, ascending in a node; then the rows alone."""
-    numbers: Floats
-    held: TermCounts
-    item_starts: Ints
-    item_features: Ints
     slots: Ints
     """Each row's class, or 0 in a regression."""
     amounts: Floats
     """What a row adds to its slot: 1, or its target less its node's mean."""
-    targets: Floats
     x_log_x: Floats
-    first_bag: int
     is_regression: bool
     min_leaf: int
 
@@ -51,6 +47,7 @@ class Data(NamedTuple):
 class Tallies(NamedTuple):
     """By item, for the open node of the item's group. Counts and sums are 0 between nodes."""
 
+    features: Ints
     counts: Ints
     sums: Floats
     shares: Floats
@@ -80,13 +77,13 @@ class Split(NamedTuple):
 
 
 @inner
-def purity(data: Data, sums: Floats, count: int) -> float:
+def purity(outcomes: Outcomes, sums: Floats, count: int) -> float:
     """Minus the entropy times the rows, or the squared error that the rows' mean removes."""
-    if data.is_regression:
+    if outcomes.is_regression:
         return float(sums[0] * sums[0] / count)
-    total = -data.x_log_x[count]
+    total = -outcomes.x_log_x[count]
     for amount in sums:
-        total += data.x_log_x[int(amount)]
+        total += outcomes.x_log_x[int(amount)]
     return float(total)
 
 
@@ -97,12 +94,14 @@ def beats(value: float, best: float) -> bool:
 
 
 @inner
-def _both_purities(data: Data, first: Floats, count: int, total: Floats, size: int) -> float:
-    if min(count, size - count) < data.min_leaf:
+def _both_purities(
+    outcomes: Outcomes, first: Floats, count: int, total: Floats, size: int
+) -> float:
+    if min(count, size - count) < outcomes.min_leaf:
         return -np.inf
-    if data.is_regression:
+    if outcomes.is_regression:
         return float(first[0] ** 2 / count + (total[0] - first[0]) ** 2 / (size - count))
-    table = data.x_log_x
+    table = outcomes.x_log_x
     both = -table[count] - table[size - count]
     for slot in range(len(total)):
         both += table[int(first[slot])] + table[int(total[slot] - first[slot])]
@@ -110,9 +109,9 @@ def _both_purities(data: Data, first: Floats, count: int, total: Floats, size: i
 
 
 @inner
-def split_numbers(data: Data, scratch: Scratch, entries: Ints) -> Split:
+def split_numbers(outcomes: Outcomes, scratch: Scratch, entries: Ints) -> Split:
     """The best threshold, with the missing values on the better side, or else the larger."""
-    total, first, table, slots = scratch.total, scratch.first, data.x_log_x, data.slots
+    total, first, table, slots = scratch.total, scratch.first, outcomes.x_log_x, outcomes.slots
     size = known = len(entries)
     while known and entries[known - 1] >> 32 == MISSING_RANK:
         known -= 1
@@ -123,17 +122,17 @@ def split_numbers(data: Data, scratch: Scratch, entries: Ints) -> Split:
         count = moved * (size - known)
         first[:] = 0
         for entry in entries[size - count :]:
-            first[slots[entry & ROW_BITS]] += data.amounts[entry & ROW_BITS]
+            first[slots[entry & ROW_BITS]] += outcomes.amounts[entry & ROW_BITS]
         running = 0.0
-        if not data.is_regression:
+        if not outcomes.is_regression:
             for slot in range(len(total)):
                 running += table[int(first[slot])] + table[int(total[slot] - first[slot])]
-        for cut in range(1, min(known, size - data.min_leaf - count) + 1):
+        for cut in range(1, min(known, size - outcomes.min_leaf - count) + 1):
             entry = entries[np.uint64(cut - 1)]
             row = np.uint64(entry & ROW_BITS)
             count += 1
-            if data.is_regression:
-                running += data.amounts[row]
+            if outcomes.is_regression:
+                running += outcomes.amounts[row]
                 below = first[0] + running
                 both = below * below / count + (total[0] - below) ** 2 / (size - count)
             else:
@@ -144,7 +143,7 @@ def split_numbers(data: Data, scratch: Scratch, entries: Ints) -> Split:
                     table[np.uint64(there - 1)] - table[np.uint64(there)]
                 )
                 both = running - (table[np.uint64(count)] + table[np.uint64(size - count)])
-            is_cut = (entry >> 32 != entries[np.uint64(cut)] >> 32) & (count >= data.min_leaf)
+            is_cut = (entry >> 32 != entries[np.uint64(cut)] >> 32) & (count >= outcomes.min_leaf)
             cuts += is_cut
             if is_cut & beats(both, best):
                 best, best_cut = both, cut
@@ -153,15 +152,22 @@ def split_numbers(data: Data, scratch: Scratch, entries: Ints) -> Split:
 
 
 @inlined
-def tally_items(data: Data, tallies: Tallies, scratch: Scratch, starts: Ints, rows: Ints) -> None:
+def tally_items(
+    outcomes: Outcomes,
+    held: TermCounts,
+    tallies: Tallies,
+    scratch: Scratch,
+    starts: Ints,
+    rows: Ints,
+) -> None:
     """Count the items of a node's rows."""
-    offsets, terms, _ = data.held
+    offsets, terms, _ = held
     for row in rows:
-        slot, amount = np.uint32(data.slots[row]), data.amounts[row]
+        slot, amount = np.uint32(outcomes.slots[row]), outcomes.amounts[row]
         for cell in range(offsets[row], offsets[row + 1]):
             item = np.uint32(terms[np.uint64(cell)])
             if not tallies.counts[item]:
-                feature = data.item_features[item]
+                feature = tallies.features[item]
                 tallies.seen[starts[feature] + scratch.seen_counts[feature]] = item
                 scratch.seen_counts[feature] += 1
             tallies.counts[item] += 1
@@ -169,12 +175,16 @@ def tally_items(data: Data, tallies: Tallies, scratch: Scratch, starts: Ints, ro
 
 
 @inner
-def split_bag(data: Data, tallies: Tallies, scratch: Scratch, seen: Ints, size: int) -> Split:
+def split_bag(
+    outcomes: Outcomes, tallies: Tallies, scratch: Scratch, seen: Ints, size: int
+) -> Split:
     """The best word to ask for, which moves to the front of `seen`."""
     best, words = -np.inf, 0
     for place in range(len(seen)):
         item = seen[place]
-        both = _both_purities(data, tallies.sums[item], tallies.counts[item], scratch.total, size)
+        both = _both_purities(
+            outcomes, tallies.sums[item], tallies.counts[item], scratch.total, size
+        )
         words += both > -np.inf
         if beats(both, best) or (item < seen[0] and both > -np.inf and not beats(best, both)):
             best, seen[0], seen[place] = both, item, seen[0]
@@ -183,7 +193,7 @@ def split_bag(data: Data, tallies: Tallies, scratch: Scratch, seen: Ints, size: 
 
 @inner
 def split_categories(
-    data: Data, tallies: Tallies, scratch: Scratch, seen: Ints, size: int
+    outcomes: Outcomes, tallies: Tallies, scratch: Scratch, seen: Ints, size: int
 ) -> Split:
     """The best categories to list, which move to the front of `seen`.
 
@@ -192,13 +202,13 @@ def split_categories(
     """
     common = covered = 0
     for place in range(len(seen)):
-        if tallies.counts[seen[place]] >= data.min_leaf:
+        if tallies.counts[seen[place]] >= outcomes.min_leaf:
             covered += tallies.counts[seen[place]]
             seen[common], seen[place] = seen[place], seen[common]
             common += 1
     seen, first = seen[:common], scratch.first
     best, best_cut, best_turn = -np.inf, 0, 0
-    for turn in range(2 * _choose_leaders(scratch, data.is_regression)):
+    for turn in range(2 * _choose_leaders(scratch, outcomes.is_regression)):
         _order_by_share(tallies, seen, scratch.leaders[turn // 2], turn % 2)
         first[:] = 0
         count = 0
@@ -208,7 +218,7 @@ def split_categories(
                 break
             for slot in range(len(first)):
                 first[slot] += tallies.sums[seen[place], slot]
-            both = _both_purities(data, first, count, scratch.total, size)
+            both = _both_purities(outcomes, first, count, scratch.total, size)
             if beats(both, best):
                 best, best_cut, best_turn = both, place + 1, turn
     _order_by_share(tallies, seen, scratch.leaders[best_turn // 2], best_turn % 2)
@@ -250,6 +260,46 @@ def _order_by_share(tallies: Tallies, items: Ints, slot: int, descending: int) -
                 items[place] = other
                 place -= gap
             items[place] = item
+
+
+def x_log_x(most: int) -> Floats:
+    """Rounded so that sums of them are exact, and equal splits tie in any order of rows."""
+    counts = np.arange(most + 1.0)
+    table: Floats = np.round(counts * np.log(np.maximum(counts, 1)) / _EXACT_STEP) * _EXACT_STEP
+    return table
+
+
+def sorted_list(numbers: Floats, groups: Ints) -> Ints:
+    """A numeric feature's entries, ascending within each group."""
+    values = np.fmin(numbers, np.inf)  # a NaN would put numpy on its slow sort
+    order = np.argsort(values)
+    values = values[order]
+    ranks = np.zeros(len(order), np.int64)
+    np.cumsum(values[1:] != values[:-1], out=ranks[1:])
+    ranks[np.searchsorted(values, np.inf) :] = MISSING_RANK
+    entries = ranks << 32 | order
+    if not groups[-1]:
+        return entries
+    return entries[np.sort(groups[order].astype(np.int64) << 32 | np.arange(len(order))) & ROW_BITS]
+
+
+@inlined
+def threshold(low: float, high: float) -> float:
+    """Midway between two values, where doubles allow it. Infinite if `high` is missing."""
+    midway = low / 2 + high / 2
+    return np.inf if np.isnan(high) else midway if low <= midway < high else low
+
+
+@inlined
+def count_classes(outcomes: Outcomes, total: Floats, entries: Ints) -> int:
+    """Put the rows' class counts in `total`, and return how many classes they have."""
+    total[:] = 0
+    for entry in entries:
+        total[np.uint32(outcomes.slots[np.uint32(entry & ROW_BITS)])] += 1
+    present = 0
+    for count in total:
+        present += count > 0
+    return present
 
 
 def new_scratch(width: int, feature_count: int) -> Scratch:
