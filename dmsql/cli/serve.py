@@ -42,6 +42,7 @@ _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
     type=click.FloatRange(0, min_open=True),
     help="The seconds that a statement may take.",
 )
+@click.option("--memory-limit", help="For all queries together, such as 4GB. Default: 80% of RAM.")
 def serve(database: str, max_message_mb: int, **options: Any) -> None:
     """Serve DATABASE to BI tools and other PostgreSQL clients.
 

@@ -67,6 +67,7 @@ def _settings(options: Options) -> dict[str, object]:
     """In the order in which they must be set."""
     needs_files = options.write or options.allow_dirs
     return {
+        **({"memory_limit": options.memory_limit} if options.memory_limit else {}),
         # DuckDB always lets SQL read its spill folder and its database file. Spilled and
         # optimistically written rows would show one session's data to another.
         "temp_directory": "",

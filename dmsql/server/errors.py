@@ -81,5 +81,5 @@ def _hint(text: str) -> str:
     if "disabled by configuration" in text:
         return "Start the server with --allow-dir to allow files in a folder."
     if text.startswith("Out of Memory"):
-        return "The server doesn't spill to disk, so a query must fit in memory."
+        return "The server doesn't spill to disk, so a query must fit in its --memory-limit."
     return ""

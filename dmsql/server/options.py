@@ -26,6 +26,7 @@ class Options:
     max_connections: int = 100
     max_message_bytes: int = 64 * 2**20
     query_timeout: float = 600
+    memory_limit: str | None = None
 
     def __post_init__(self) -> None:
         if not self.password:

@@ -153,8 +153,11 @@ class Settings:
             self.values[name] = value
 
     def _set_time_zone(self, value: str) -> None:
+        # GMT+1 is west of Greenwich to PostgreSQL, and so to pgJDBC, but east of it to DuckDB.
+        is_offset = re.fullmatch(r"(GMT|UTC)[+-][0-9:]+", value, re.IGNORECASE)
+        zone = value.translate(str.maketrans("+-", "-+")) if is_offset else value
         try:
-            self._connection.execute(f"SET SESSION TimeZone = {literal(value)}")
+            self._connection.execute(f"SET SESSION TimeZone = {literal(zone)}")
         except duckdb.NotImplementedException:
             raise ClientError(BAD_VALUE, f"unknown time zone {literal(value)}") from None
 

@@ -38,6 +38,8 @@ public class Probe {
                 System.out.println("run" + run + " " + r.getBigDecimal(1) + " "
                     + Arrays.toString((Object[]) r.getArray(2).getArray()) + " " + r.getBoolean(3));
             }
+            print("clock", c.createStatement().executeQuery(
+                "SELECT strftime(placed, '%H:%M') AS clock FROM orders"), "clock");
             print("mined", c.createStatement().executeQuery("FROM degrees ORDER BY 1"), "degree");
 
             c.setAutoCommit(false);

@@ -64,7 +64,8 @@ def test_psql(reader, command, lines):
 def test_jdbc(reader):
     url = f"jdbc:postgresql://127.0.0.1:{reader.port}/shop"
     source = Path(__file__).with_name("Probe.java")
-    assert output_of("java", "-XX:TieredStopAtLevel=1", "-cp", JDBC_JAR, source, url, PASSWORD) == [
+    java = ["java", "-XX:TieredStopAtLevel=1", "-Duser.timezone=GMT+05:30", "-cp", JDBC_JAR]
+    assert output_of(*java, source, url, PASSWORD) == [
         "schemas archive, information_schema, main, pg_catalog",
         "tables customers:TABLE, edges:TABLE, orders:TABLE, degrees:VIEW, endless:VIEW",
         "orders id:int8, customer:int4, total:numeric, tags:_text, placed:timestamptz, "
@@ -79,6 +80,7 @@ def test_jdbc(reader):
         "keywords true",
         "isolation 4",
         *(f"run{run} 13.7500 [x, y z] true" for run in range(7)),
+        "clock 08:34",
         "mined 2, 1, 1",
         "paged 30000",
     ]

@@ -2,6 +2,7 @@
 
 import socket
 
+import duckdb
 import psycopg
 import pytest
 import trustme
@@ -241,6 +242,15 @@ def test_sql_text_has_limits(client, monkeypatch):
     monkeypatch.setattr(tokens, "MAX_TOKENS", 1000)
     with pytest.raises(errors.ProgramLimitExceeded, match="limit of 1,000 tokens"):
         client.execute("SELECT 1" + ", 1" * 500)
+
+
+def test_memory_has_a_limit():
+    with serve(":memory:", write=True, memory_limit="40MB") as server, connect(server.port) as c:
+        with pytest.raises(errors.OutOfMemory, match="--memory-limit"):
+            c.execute(f"SELECT count(DISTINCT range) FROM range({10**10})")
+        assert one(c, "SELECT 1") == 1
+    with pytest.raises(duckdb.Error, match=r"(?i)memory"):
+        serve(":memory:", write=True, memory_limit="plenty")
 
 
 def test_connections_and_messages_have_limits():

@@ -1,5 +1,6 @@
 """Statements, transactions, cursors and errors, through psycopg."""
 
+import time
 from datetime import date, datetime
 
 import psycopg
@@ -7,7 +8,7 @@ import pytest
 from psycopg import errors
 
 from dmsql.server import rows
-from tests.server.serving import connect, one
+from tests.server.serving import connect, one, wait_until
 
 
 def ids(client):
@@ -198,6 +199,15 @@ def test_a_result_is_streamed(client):
     with client.transaction():
         client.execute(f"DECLARE c CURSOR FOR FROM range({10**15})")
         assert client.execute("FETCH 2 FROM c").fetchall() == [(0,), (1,)]
+
+
+def test_a_client_that_does_not_read_holds_its_result_back(reader, client):
+    transport = reader._clients[client.info.backend_pid]._stream.writer.transport
+    client.pgconn.send_query(f"FROM range({10**15})".encode())
+    wait_until(transport.get_write_buffer_size)
+    time.sleep(0.5)
+    assert transport.get_write_buffer_size() < 4 * 2**20
+    client.close()
 
 
 def test_spooling_has_a_limit(client, monkeypatch):

@@ -9,6 +9,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from psycopg import errors
+from psycopg.types.json import Json
 
 from tests.server.serving import one
 
@@ -139,6 +140,20 @@ def test_the_time_zone_is_the_sessions(client, binary):
     assert moment.isoformat() == "2026-01-01T05:30:00+05:30"
     old = datetime(1800, 1, 1, tzinfo=UTC)  # when the offset had seconds
     assert one(client, "SELECT %s", [old], binary=binary) == old
+
+
+@pytest.mark.parametrize(
+    ("zone", "clock"), [("GMT-05:30", "17:30"), ("UTC+1", "11:00"), ("Etc/GMT+1", "11:00")]
+)
+def test_an_offset_zone_counts_west_as_in_postgresql(client, zone, clock):
+    client.execute(f"SET TIME ZONE '{zone}'")
+    assert one(client, "SELECT strftime(TIMESTAMPTZ '2026-01-01 12:00+00', '%H:%M')") == clock
+
+
+def test_a_json_parameter_must_be_json(client):
+    assert one(client, "SELECT %s", [Json({"a": 1})]) == {"a": 1}
+    with pytest.raises(errors.InvalidTextRepresentation, match="not a valid json"):
+        client.execute("SELECT %s", [Json("{", dumps=str)])
 
 
 def test_a_decimal_column_has_its_precision(client):
