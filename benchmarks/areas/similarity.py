@@ -79,16 +79,16 @@ def one_query_race(con, width, call, ending):
     query = random.standard_normal(width).tolist()
     plain = f"SELECT id, array_distance(vector, ?::FLOAT[{width}]) AS distance FROM points {ending}"
     return Race(
-        lambda: con.sql(f"SELECT id, distance FROM dmsql.{call}", params=[query]).to_arrow_table(),
-        lambda: con.sql(plain, params=[query]).to_arrow_table(),
+        lambda: con.execute(f"SELECT id, distance FROM dmsql.{call}", [query]).fetchall(),
+        lambda: con.execute(plain, [query]).fetchall(),
         same_rows,
     )
 
 
-def same_rows(table, other):
-    assert len(table)
-    assert table["id"].to_pylist() == other["id"].to_pylist()
-    np.testing.assert_allclose(table["distance"], other["distance"], rtol=1e-4)
+def same_rows(found, expected):
+    assert found
+    assert [key for key, _ in found] == [key for key, _ in expected]
+    np.testing.assert_allclose(found, expected, rtol=1e-4)
 
 
 @benchmark("knn_array", job="`knn`", input="1M x 64, one array", peer=ORDERED, target=1)
@@ -99,10 +99,12 @@ def knn_array(con):
 @benchmark("knn_columns", job="`knn`", input="1M x 3 columns", peer=ORDERED, target=1)
 def knn_columns(con):
     features = load_points(con, blobs(1_000_000, 3, 20, 0.5), id=np.arange(1_000_000))
-    ours = computed(con, f"SELECT id, distance FROM dmsql.knn('points', {features}, [1, 0, 1])")
+    ours = f"SELECT id, distance FROM dmsql.knn('points', {features}, [1, 0, 1])"
     distance = "array_distance(array_value(x0, x1, x2), [1, 0, 1]::DOUBLE[3])"
-    peer = computed(con, f"SELECT id, {distance} AS distance FROM points {NEAREST}")
-    return Race(ours, peer, same_rows)
+    peer = f"SELECT id, {distance} AS distance FROM points {NEAREST}"
+    return Race(
+        lambda: con.execute(ours).fetchall(), lambda: con.execute(peer).fetchall(), same_rows
+    )
 
 
 @benchmark(

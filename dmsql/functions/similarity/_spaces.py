@@ -20,7 +20,7 @@ from dmsql_udfs.runtime.arrow import is_list, is_text, to_numpy, to_ragged, vali
 from dmsql_udfs.runtime.job import Job
 from dmsql_udfs.similarity.norms import MISSING, rule_of
 from dmsql_udfs.similarity.space import Space
-from dmsql_udfs.similarity.vectors import Vectors, vectors
+from dmsql_udfs.similarity.vectors import Vectors, magnitude_of, usable, vectors
 
 
 class _Feature(NamedTuple):
@@ -82,14 +82,23 @@ def _numeric_spaces(metric: Metric, inputs: Sequence[Rows]) -> list[tuple[Rows, 
     spaces: list[tuple[Rows, Space]] = []
     widths = []
     for rows in inputs:
-        rows, points = rows.points("features")
-        if metric.name == "cosine" and not (directed := points.any(axis=1)).all():
-            rows, points = rows.where(directed), points[directed]
+        rows, points, largest = _usable_points(rows, metric)
         widths += [points.shape[1]] if len(points) else []
         if len(set(widths)) > 1:
             raise InputError(unequal_widths(widths[-1], widths[0]))
-        spaces.append((rows, vectors(points, metric.name, metric.p, rows.offsets)))
+        spaces.append((rows, vectors(points, metric.name, metric.p, rows.offsets, largest)))
     return spaces
+
+
+def _usable_points(rows: Rows, metric: Metric) -> tuple[Rows, Floats, float | None]:
+    """The rows that take part, their points and, if all do, the largest absolute value."""
+    points = rows.matrix("features")
+    values = points.reshape(-1)
+    magnitudes = rows.job.blocks(lambda a, b: magnitude_of(values[a:b]), len(values), 1 << 17)
+    if len(values) and np.isfinite(magnitudes).all() and metric.name != "cosine":
+        return rows, points, max(magnitudes)
+    kept = usable(points, metric.name)
+    return rows.where(kept), points if kept.all() else points[kept], None
 
 
 def _hamming(

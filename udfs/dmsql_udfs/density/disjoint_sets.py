@@ -10,7 +10,8 @@ import numpy as np
 from numba.extending import intrinsic
 
 from dmsql_udfs.runtime.arrays import Ints
-from dmsql_udfs.similarity.lanes import inlined, lean
+from dmsql_udfs.runtime.lean import lean
+from dmsql_udfs.similarity.lanes import inlined
 
 
 def unite_pairs(parents: Ints, left: Ints, right: Ints) -> None:

@@ -16,8 +16,9 @@ from dmsql_udfs.density.disjoint_sets import flatten, root_of, unite
 from dmsql_udfs.runtime.arrays import Array, Flags, Floats, Ints
 from dmsql_udfs.runtime.compiled import popcount, stopped, trailing_zeros
 from dmsql_udfs.runtime.job import Job
+from dmsql_udfs.runtime.lean import lean
 from dmsql_udfs.similarity.box_tree import AXIS, HIGH, LOW, RIGHT, START, STOP, BoxTree, build_tree
-from dmsql_udfs.similarity.lanes import WIDTH, at_most, inlined, lean, store
+from dmsql_udfs.similarity.lanes import WIDTH, at_most, inlined, store
 from dmsql_udfs.similarity.norms import (
     Rule,
     box_norm,

@@ -6,6 +6,7 @@ import numpy as np
 
 from dmsql_udfs.runtime.arrays import Floats, Ints, offsets_of
 from dmsql_udfs.runtime.job import Job
+from dmsql_udfs.runtime.lean import lean
 from dmsql_udfs.similarity.lanes import inlined
 from dmsql_udfs.similarity.space import Found
 
@@ -38,11 +39,33 @@ def in_pieces(
 
 def best_of(chosen: Ints, owners: Ints, rows: Ints, distances: Floats, k: int) -> Found:
     """The `k` best of each query's candidates. `owners` are places in `chosen`."""
-    order = np.lexsort((rows, distances, owners))
-    sizes = np.bincount(owners, minlength=len(chosen))
-    order = order[np.arange(len(order)) - np.repeat(offsets_of(sizes)[:-1], sizes) < k]
-    offsets = offsets_of(np.minimum(sizes, k))
-    return Found(chosen, offsets, rows[order].astype(np.int32), distances[order])
+    offsets = offsets_of(np.minimum(np.bincount(owners, minlength=len(chosen)), k))
+    found = Found(chosen, offsets, np.empty(offsets[-1], np.int32), np.empty(offsets[-1]))
+    candidates = owners.astype(np.int64), rows.astype(np.int64), distances
+    _keep_each(*candidates, np.zeros(len(chosen), np.int64), *found[1:])
+    return found
+
+
+@lean
+def _keep_each(
+    owners: Ints,
+    rows: Ints,
+    distances: Floats,
+    sizes: Ints,
+    offsets: Ints,
+    best_rows: Ints,
+    best_distances: Floats,
+) -> None:
+    for place in range(len(owners)):
+        owner, row, distance = owners[place], rows[place], distances[place]
+        start, k = offsets[owner], offsets[owner + 1] - offsets[owner]
+        worst = start + worst_place(k)
+        if sizes[owner] < k or follows(best_distances[worst], best_rows[worst], distance, row):
+            own_rows, own_distances = best_rows[start:], best_distances[start:]
+            sizes[owner] = keep(own_rows, own_distances, sizes[owner], k, row, distance)
+    for owner in range(len(sizes)):
+        start = offsets[owner]
+        finish(best_rows[start:], best_distances[start:], sizes[owner], sizes[owner])
 
 
 @inlined

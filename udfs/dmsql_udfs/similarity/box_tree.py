@@ -14,7 +14,8 @@ import numpy as np
 from dmsql_udfs.runtime.arrays import Array, Floats, Ints, offsets_of
 from dmsql_udfs.runtime.compiled import popcount, stopped
 from dmsql_udfs.runtime.job import Job
-from dmsql_udfs.similarity.lanes import WIDTH, at_most, inlined, lean, load
+from dmsql_udfs.runtime.lean import lean
+from dmsql_udfs.similarity.lanes import WIDTH, at_most, inlined, load
 from dmsql_udfs.similarity.norms import CAPPED_SUM, larger
 from dmsql_udfs.similarity.vectors import Vectors
 

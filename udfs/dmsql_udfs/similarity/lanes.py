@@ -11,21 +11,18 @@ from llvmlite import ir
 from numba.core import cgutils
 from numba.extending import intrinsic, models, register_model
 
-from dmsql_udfs.runtime.compiled import Function, kernel
+from dmsql_udfs.runtime import lean
+from dmsql_udfs.runtime.compiled import Function
 
 WIDTH = 32
 
-lean = kernel(_nrt=False)
-"""For a kernel that allocates nothing, and so needn't count references to its arrays."""
-
 
 def inlined(function: Function) -> Function:
-    """For a small lean function that only kernels may call. It takes every integer as an int64.
+    """As `lean.inlined`, but the function takes every integer as an int64.
 
     Otherwise numba would compile it again for each constant and each width of integer.
     """
-    options = {"forceinline": True, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
-    compiled: Any = kernel(_nrt=False, **options)(function)
+    compiled: Any = lean.inlined(function)
     template = compiled.get_call_template
 
     def widened(kinds: Any, named: Any) -> Any:

@@ -11,7 +11,7 @@ import numpy as np
 
 from dmsql_udfs.runtime.arrays import Floats, Ints, offsets_of
 from dmsql_udfs.runtime.job import Job
-from dmsql_udfs.similarity.lanes import lean
+from dmsql_udfs.runtime.lean import lean
 from dmsql_udfs.similarity.space import Found, Index, Space, Wanted
 
 Value = TypeVar("Value")

@@ -8,10 +8,10 @@ import math
 from typing import Any, NamedTuple
 
 from dmsql_udfs.runtime.arrays import Floats
+from dmsql_udfs.runtime.lean import lean
 from dmsql_udfs.similarity.lanes import (
     add,
     inlined,
-    lean,
     load,
     magnitude,
     multiply,

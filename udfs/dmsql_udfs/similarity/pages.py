@@ -13,9 +13,10 @@ import numpy as np
 from dmsql_udfs.runtime.arrays import Array, Floats, Ints
 from dmsql_udfs.runtime.compiled import kernel
 from dmsql_udfs.runtime.job import Job
+from dmsql_udfs.runtime.lean import lean
 from dmsql_udfs.similarity.best import finish, follows, keep, worst_place
 from dmsql_udfs.similarity.box_tree import HIGH, LOW, build_tree
-from dmsql_udfs.similarity.lanes import inlined, lean
+from dmsql_udfs.similarity.lanes import inlined
 from dmsql_udfs.similarity.norms import (
     COSINE,
     HAVERSINE,

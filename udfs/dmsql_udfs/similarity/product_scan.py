@@ -13,7 +13,7 @@ import numpy as np
 
 from dmsql_udfs.runtime.arrays import Array, Floats, Ints
 from dmsql_udfs.runtime.job import Job
-from dmsql_udfs.similarity.lanes import lean
+from dmsql_udfs.runtime.lean import lean
 from dmsql_udfs.similarity.norms import Rule, norm_ceiling
 from dmsql_udfs.similarity.space import Space, Wanted
 from dmsql_udfs.similarity.tile_scan import Candidates, TileScan, growing_tiles

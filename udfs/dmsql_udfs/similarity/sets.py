@@ -17,8 +17,9 @@ from dmsql_udfs.runtime.codes import encode
 from dmsql_udfs.runtime.compiled import stopped
 from dmsql_udfs.runtime.grouping import counting_order
 from dmsql_udfs.runtime.job import Job
+from dmsql_udfs.runtime.lean import lean
 from dmsql_udfs.similarity.best import finish, follows, in_pieces, keep, worst_place
-from dmsql_udfs.similarity.lanes import inlined, lean
+from dmsql_udfs.similarity.lanes import inlined
 from dmsql_udfs.similarity.space import Found, Index, Space, Wanted
 
 _NO_ROW = 2**31

@@ -9,6 +9,7 @@ from dmsql_udfs.runtime.arrays import Array, Floats, Ints, owners_of
 from dmsql_udfs.runtime.compiled import stopped, trailing_zeros
 from dmsql_udfs.runtime.grouping import counting_order
 from dmsql_udfs.runtime.job import Job
+from dmsql_udfs.runtime.lean import lean
 from dmsql_udfs.similarity.best import finish, follows, in_pieces, keep, worst_place
 from dmsql_udfs.similarity.box_tree import (
     AXIS,
@@ -20,7 +21,7 @@ from dmsql_udfs.similarity.box_tree import (
     BoxTree,
     build_tree,
 )
-from dmsql_udfs.similarity.lanes import WIDTH, at_most, inlined, lean, store
+from dmsql_udfs.similarity.lanes import WIDTH, at_most, inlined, store
 from dmsql_udfs.similarity.norms import (
     FIRST_REFINED,
     Rule,

@@ -8,7 +8,8 @@ import numpy as np
 from dmsql_udfs.errors import InputError
 from dmsql_udfs.runtime.arrays import Flags, Floats, Ints
 from dmsql_udfs.runtime.job import Job
-from dmsql_udfs.similarity.lanes import WIDTH, lean, store
+from dmsql_udfs.runtime.lean import lean
+from dmsql_udfs.similarity.lanes import WIDTH, store
 from dmsql_udfs.similarity.norms import (
     EUCLIDEAN,
     FIRST_REFINED,
@@ -74,18 +75,30 @@ class Vectors(Space):
 
 
 def vectors(
-    points: Floats, metric: str = "euclidean", p: float = 2.0, offsets: Ints | None = None
+    points: Floats,
+    metric: str = "euclidean",
+    p: float = 2.0,
+    offsets: Ints | None = None,
+    largest: float | None = None,
 ) -> Vectors:
-    """A space of finite points under a numeric metric. Under cosine, none may be all zeros."""
+    """A space of finite points under a numeric metric. Under cosine, none may be all zeros.
+
+    `largest` is their `magnitude_of`, if that is known.
+    """
     points = np.require(points, np.float64, ["C", "W"])
     if points.size and metric == "cosine":
         points = _directions(points)
     elif points.size and metric == "haversine":
         points = _on_sphere(points)
-    elif (largest := max(points.max(initial=0), -points.min(initial=0))) > LARGEST_COORDINATE:
+    elif (largest := largest or magnitude_of(points)) > LARGEST_COORDINATE:
         raise InputError(f"features must be within ±{LARGEST_COORDINATE:g}; got {largest:g}")
     whole = np.array([0, len(points)])
     return Vectors(rule_of(metric, p), points, whole if offsets is None else offsets)
+
+
+def magnitude_of(points: Floats) -> float:
+    """The largest absolute value, which is finite only if all the values are."""
+    return float(np.maximum(points.max(initial=0), -points.min(initial=0)))
 
 
 def usable(points: Floats, metric: str) -> Flags:
