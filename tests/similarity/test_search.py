@@ -83,3 +83,11 @@ def test_a_tree_built_by_several_threads_with_groups():
         squares = ((points[first:last] - points[asked[place]]) ** 2).sum(axis=1)
         expected = first + np.argsort(squares, kind="stable")[:4]
         assert found.rows[slice(*found.offsets[place : place + 2])].tolist() == expected.tolist()
+
+
+def test_between_few_and_many_dimensions_the_points_decide_the_method():
+    random = np.random.default_rng(0)
+    full = random.normal(size=(20_000, 16))
+    flat = full[:, :2] @ random.normal(size=(2, 16))
+    assert isinstance(vectors(full).index(Job()), ProductScan)
+    assert isinstance(vectors(flat, offsets=np.array([0, 0, 3, 20_000])).index(Job()), TreeSearch)

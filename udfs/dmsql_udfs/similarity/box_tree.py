@@ -16,7 +16,7 @@ from dmsql_udfs.runtime.compiled import popcount, stopped
 from dmsql_udfs.runtime.job import Job
 from dmsql_udfs.runtime.lean import lean
 from dmsql_udfs.similarity.lanes import WIDTH, at_most, inlined, load
-from dmsql_udfs.similarity.norms import CAPPED_SUM, larger
+from dmsql_udfs.similarity.norms import CAPPED_SUM, Rule, box_norm, larger
 from dmsql_udfs.similarity.vectors import Vectors
 
 START, STOP, RIGHT, AXIS = range(4)
@@ -86,6 +86,19 @@ def with_boxes(columns: Floats, nodes: Ints, roots: Ints, job: Job) -> BoxTree:
     job.blocks(lambda a, b: _fit_leaves(columns, nodes, a, b, boxes), len(nodes), _SMALLEST_TASK)
     _fit_branches(nodes, boxes, heights)
     return BoxTree(columns, nodes, boxes, numbers[roots], int(heights.max(initial=0)) + 1)
+
+
+def box_gaps(rule: Rule, point: Floats, boxes: Floats) -> Floats:
+    """The least norm from a point to each box."""
+    gaps = np.empty(len(boxes))
+    _box_gaps(rule.norm, point, boxes, gaps)
+    return gaps
+
+
+@lean
+def _box_gaps(norm: int, point: Floats, boxes: Floats, gaps: Floats) -> None:
+    for box in range(len(boxes)):
+        gaps[box] = box_norm(norm, len(point), point, point, boxes[box, LOW], boxes[box, HIGH])
 
 
 @lean

@@ -15,7 +15,7 @@ from dmsql_udfs.runtime.compiled import kernel
 from dmsql_udfs.runtime.job import Job
 from dmsql_udfs.runtime.lean import lean
 from dmsql_udfs.similarity.best import finish, follows, keep, worst_place
-from dmsql_udfs.similarity.box_tree import HIGH, LOW, build_tree
+from dmsql_udfs.similarity.box_tree import HIGH, LOW, box_gaps, build_tree
 from dmsql_udfs.similarity.lanes import inlined
 from dmsql_udfs.similarity.norms import (
     COSINE,
@@ -80,8 +80,7 @@ def search_pages(
 
     Searches for one query share `bound`, and each lowers it to its own k-th distance.
     """
-    gaps = np.empty(len(pages.boxes))
-    _box_gaps(rule.norm, query, pages.boxes, gaps)
+    gaps = box_gaps(rule, query, pages.boxes)
     size = min(k, len(pages.rows))
     rows, distances = np.empty(size, np.int32), np.empty(size)
     grid = np.zeros((2, PER_WORD * pages.codes.shape[1]), np.float32)
@@ -123,12 +122,6 @@ def _encode(
                 gap[axis] = value - code * step
             errors[page] = larger(errors[page], box_norm(norm, width, gap, gap, origin, origin))
         errors[page] = _length(norm, errors[page])
-
-
-@lean
-def _box_gaps(norm: int, query: Floats, boxes: Floats, gaps: Floats) -> None:
-    for page in range(len(boxes)):
-        gaps[page] = box_norm(norm, len(query), query, query, boxes[page, LOW], boxes[page, HIGH])
 
 
 @lean

@@ -1,5 +1,6 @@
 """Search down a tree of boxes, nearer child first, past every box that is too far."""
 
+import math
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -19,6 +20,7 @@ from dmsql_udfs.similarity.box_tree import (
     START,
     STOP,
     BoxTree,
+    box_gaps,
     build_tree,
 )
 from dmsql_udfs.similarity.lanes import WIDTH, at_most, inlined, store
@@ -35,6 +37,8 @@ from dmsql_udfs.similarity.space import Found, Index, Space, Wanted
 from dmsql_udfs.similarity.vectors import Vectors
 
 _NO_ROW = 2**31
+_PROBES = 8
+_PROBE_NEIGHBOURS = 10
 
 
 class _Scratch(NamedTuple):
@@ -48,10 +52,23 @@ class TreeSearch(Index):
 
     block_size = 2048
 
-    def __init__(self, space: Vectors, job: Job, tree: BoxTree | None = None) -> None:
+    def __init__(self, space: Vectors, job: Job) -> None:
         self.space = space
         self.rule = space.rule
-        self.tree = tree or build_tree(space, job)
+        self.tree = build_tree(space, job)
+
+    def share_read(self, job: Job) -> float:
+        """About what share of its group's leaves a search reads, under a norm of squares."""
+        space, tree = self.space, self.tree
+        probes = np.linspace(0, len(space) - 1, _PROBES).astype(np.int64)
+        edges, shares = np.append(tree.roots, len(tree.nodes)), []
+        for found in self.search(space, probes, Wanted(_PROBE_NEIGHBOURS, math.inf, False), job):
+            for row, last in zip(found.queries, found.rows[found.offsets[1:] - 1], strict=True):
+                group = np.searchsorted(space.offsets, row, side="right") - 1
+                own, point = slice(edges[group], edges[group + 1]), space.points[row]
+                gaps = box_gaps(self.rule, point, tree.boxes[own])[tree.nodes[own, RIGHT] == 0]
+                shares.append((gaps < np.square(point - space.points[last]).sum()).mean())
+        return float(np.mean(shares))
 
     def schedule(self, queries: Space, job: Job) -> Ints:
         """Leaf by leaf, so that one query finds in the cache what the last one read."""

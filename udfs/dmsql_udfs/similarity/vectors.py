@@ -26,6 +26,7 @@ from dmsql_udfs.similarity.space import Index, Space
 LARGEST_COORDINATE = 1e150
 """Beyond this, squares overflow."""
 
+_ALWAYS_TREE = 8
 _WIDEST_FOR_TREE = 24
 _SMALLEST_GROUP_FOR_SCAN = 512
 
@@ -59,19 +60,26 @@ class Vectors(Space):
 
     @property
     def suits_boxes(self) -> bool:
-        """Whether a tree of boxes beats a scan by matrix products, or there is no such scan."""
-        sizes = np.diff(self.offsets)
-        return (
-            self.rule.norm != SQUARES
-            or self.points.shape[1] <= _WIDEST_FOR_TREE
-            or len(self) < _SMALLEST_GROUP_FOR_SCAN * max(np.count_nonzero(sizes), 1)
-        )
+        """Whether a tree of boxes may beat a scan by matrix products, or there is no such scan."""
+        return self.points.shape[1] <= _WIDEST_FOR_TREE or not self._can_scan
+
+    @property
+    def _can_scan(self) -> bool:
+        groups = max(np.count_nonzero(np.diff(self.offsets)), 1)
+        return self.rule.norm == SQUARES and len(self) >= _SMALLEST_GROUP_FOR_SCAN * groups
 
     def index(self, job: Job) -> Index:
         from dmsql_udfs.similarity.product_scan import ProductScan
         from dmsql_udfs.similarity.tree_search import TreeSearch
 
-        return TreeSearch(self, job) if self.suits_boxes else ProductScan(self, job)
+        if self.suits_boxes:
+            tree, width = TreeSearch(self, job), self.points.shape[1]
+            # In between it depends on how many dimensions the points really fill. A scan costs
+            # about as much for each row as the tree does for each coordinate that it reads.
+            is_sure = width <= _ALWAYS_TREE or not self._can_scan
+            if is_sure or tree.share_read(job) * width <= 1:
+                return tree
+        return ProductScan(self, job)
 
 
 def vectors(
