@@ -35,8 +35,8 @@ def _as_encoding(value: Any) -> str:
         p.custom("path", "The file, or a glob. It may be compressed.", "a path", p.as_name),
         p.custom(
             "separator",
-            "What stands between items. Left out, a comma, and a file that plainly has another "
-            "is refused. A space stands for any spaces and tabs.",
+            "What stands between items. Left out, a comma, unless the file plainly has "
+            "another. A space stands for any spaces and tabs.",
             r"one character, or '\t'",
             _as_separator,
             None,

@@ -20,15 +20,15 @@ _COMPRESSIONS = {"gz": "gzip", "zst": "zstd", "bz2": "bz2"}
 _SEPARATOR_LINE = re.compile(r'sep=([^"\n])\s*')
 _REMARK = re.compile(r"#\s|```")
 _LINES_PER_BATCH = 20_000
-_OTHER_SEPARATORS = {"';'": ";", r"'\t'": r"\t", "'|'": r"\|", "' '": r"^\d+ +\d[\d ]*$"}
-"""How each is written in SQL, and what gives away a whole line that was read as one item."""
+_OTHER_SEPARATORS = {";": ";", "\t": r"\t", "|": r"\|", " ": r"^\d+ +\d[\d ]*$"}
+"""For each, what gives away a whole line that was read as one item."""
 
 
 class Format(NamedTuple):
     """How a file was saved."""
 
     separator: str | None
-    """None means a comma, unless the file plainly has another, which is then an error."""
+    """None means a comma, unless the file plainly has another."""
     encoding: str
     skip: int | None
     """None means 0, unless the first line is plainly no basket, which is then an error."""
@@ -55,8 +55,8 @@ def read_baskets(name: str, content: pa.Buffer, format: Format, job: Job) -> Rag
         job.reserve(4 * size, f"reading '{name}'")
     counts = np.concatenate(sizes)
     baskets = Ragged(pa.concat_arrays(parts), offsets_of(counts[counts > 0]))
-    if format.separator is None:
-        _check_separator(name, baskets)
+    if format.separator is None and (other := _other_separator(name, baskets)):
+        return read_baskets(name, content, format._replace(separator=other), job)
     if format.skip is None and len(baskets.values):
         _check_first_line(name, baskets)
     return baskets
@@ -94,19 +94,24 @@ def _lines(name: str, content: pa.Buffer, format: Format) -> Iterator[list[str]]
         raise InputError(f"'{name}' can't be decompressed: {error}") from None
 
 
-def _check_separator(name: str, baskets: Ragged) -> None:
-    """Refuse a file in which more lines are split by something else than by commas."""
+def _other_separator(name: str, baskets: Ragged) -> str | None:
+    """What splits most lines, where a comma splits none. A file that is less clear is refused."""
     split_by_commas = np.count_nonzero(np.diff(baskets.offsets) > 1)
     if 2 * split_by_commas > len(baskets.offsets):
-        return
-    for written, pattern in _OTHER_SEPARATORS.items():
+        return None
+    for separator, pattern in _OTHER_SEPARATORS.items():
         matches = to_numpy(pc.match_substring_regex(baskets.values, pattern))
-        if np.count_nonzero(np.diff(offsets_of(matches)[baskets.offsets])) > split_by_commas:
+        split = np.count_nonzero(np.diff(offsets_of(matches)[baskets.offsets]))
+        if not split_by_commas and 2 * split >= len(baskets.offsets):
+            return separator
+        if split > split_by_commas:
             example = baskets.values[int(matches.argmax())].as_py()[:60]
             raise InputError(
                 f"'{name}' doesn't seem to separate items by commas, since one item would be "
-                f"'{example}'; give separator := {written}, or separator := ',' if that is right"
+                f"'{example}'; give separator := {separator!r}, or separator := ',' if that is "
+                "right"
             )
+    return None
 
 
 def _check_first_line(name: str, baskets: Ragged) -> None:
