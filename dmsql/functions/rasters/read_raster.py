@@ -94,7 +94,7 @@ def read_raster(
 
         from dmsql_udfs.rasters.reading import read_header
 
-        header = read_header(_contents(rows, path, layout), request())
+        header = read_header(_contents(rows, path, layout), request(), rows.job)
         if coordinates and not header.transform:
             raise InputError(f"{literal(path)} has no map coordinates; leave out coordinates")
         return rows.produced(

@@ -18,7 +18,6 @@ _AXES = {"bsq": (0, 1, 2), "bil": (1, 0, 2), "bip": (1, 2, 0)}
 
 def decode_interleaved(content: Array, layout: str, header: Header, byte_order: str) -> Array:
     """The values in the bytes of a BSQ, BIL or BIP file."""
-    check_size(len(content), header, "the arguments give")
     shape = header.bands, header.height, header.width
     values = content.view(np.dtype(header.dtype).newbyteorder(">" if byte_order == "big" else "<"))
     axes = _AXES[layout]
@@ -42,8 +41,8 @@ def check_size(size: int, header: Header, origin: str, offset: int = 0) -> None:
         )
 
 
-def decode_bit_files(files: Mapping[str, Array], header: Header) -> Array:
-    """The values in the bytes of bit-sequential files, given by name."""
+def check_bit_files(files: Mapping[str, Array], header: Header) -> None:
+    """Refuse bit-sequential files, given by name, that don't hold exactly the header's values."""
     cells, dtype = header.width * header.height, np.dtype(header.dtype)
     bits, size = 8 * dtype.itemsize, -(-cells // 8)
     if len(files) != header.bands * bits:
@@ -59,9 +58,14 @@ def decode_bit_files(files: Mapping[str, Array], header: Header) -> Array:
                 f"{name} has {len(files[name])} bytes, but {header.width} x {header.height} "
                 f"cells take {size}"
             )
+
+
+def decode_bit_files(files: Mapping[str, Array], header: Header) -> Array:
+    """The values in the bytes of bit-sequential files."""
+    cells, dtype = header.width * header.height, np.dtype(header.dtype)
     words = np.zeros((header.bands, cells), f"u{dtype.itemsize}")
     for band, own in enumerate(words):
-        for bit in range(bits):
+        for bit in range(8 * dtype.itemsize):
             own += own + np.unpackbits(files[_bit_file(band, bit)], count=cells)
     return words.view(dtype).reshape(header.bands, header.height, header.width)
 

@@ -30,15 +30,20 @@ class Request(NamedTuple):
         return self.layout not in ("geotiff", "envi")
 
 
-def read_header(files: Mapping[str, Array], request: Request) -> Header:
-    """The header, checked against the request.
+def read_header(files: Mapping[str, Array], request: Request, job: Job) -> Header:
+    """The header, checked against the request, the files' sizes and the memory limit.
 
     `files` has 'data' and for ENVI 'header', or else the bit-sequential files by name.
     """
     if request.is_raw:
         assert request.width
         assert request.height
-        return Header(request.width, request.height, request.bands or 1, request.dtype or "uint8")
+        header = Header(request.width, request.height, request.bands or 1, request.dtype or "uint8")
+        if request.layout == "bit_sequential":
+            raw_files.check_bit_files(files, header)
+        else:
+            raw_files.check_size(len(files["data"]), header, "the arguments give")
+        return header
     require("rasterio", extra="geo")
     from dmsql_udfs.rasters.geo_files import header_of, opened
 
@@ -50,12 +55,14 @@ def read_header(files: Mapping[str, Array], request: Request) -> Header:
             raise InputError(f"{name} is {given}, but the file's header gives {found}")
     if not np.can_cast(header.dtype, request.dtype or "int64"):
         raise InputError(f"the file holds {header.dtype} values; pass dtype := '{header.dtype}'")
+    size = header.width * header.height * header.bands * (np.dtype(header.dtype).itemsize + 2)
+    job.reserve(size, f"an image of {header.width} x {header.height} cells")
     return header
 
 
 def read_pixels(files: Mapping[str, Array], request: Request, job: Job) -> Pixels:
     """The values. No data is what the file marks so, the request's `nodata`, and NaN."""
-    header = read_header(files, request)
+    header = read_header(files, request, job)
     known = None
     if request.layout == "bit_sequential":
         values = raw_files.decode_bit_files(files, header)
@@ -65,8 +72,6 @@ def read_pixels(files: Mapping[str, Array], request: Request, job: Job) -> Pixel
     else:
         from dmsql_udfs.rasters.geo_files import opened, pixels_of
 
-        size = header.width * header.height * header.bands * (np.dtype(header.dtype).itemsize + 2)
-        job.reserve(size, f"an image of {header.width} x {header.height} cells")
         with opened(request.layout, files) as dataset:
             values, known = pixels_of(dataset)
     masks = [] if known is None else [known]
