@@ -42,6 +42,27 @@ def ptree_count(con):
 
 
 @benchmark(
+    "ptree_count_list",
+    job="`ptree_count`",
+    input=f"{SCENE}; 20 predicates in one call",
+    peer="one scan with 20 `count(*) FILTER`",
+    target=10,
+)
+def ptree_count_list(con):
+    load_scene(con)
+    predicates = [
+        f"nir >= {n + 1} AND red < {n + 15} AND green BETWEEN {n - 15} AND {n + 30}"
+        for n in range(40, 80, 2)
+    ]
+    counts = ", ".join(f"count(*) FILTER ({each})" for each in predicates)
+    return Race(
+        computed(con, f"SELECT count FROM dmsql.ptree_count('trees', {predicates})"),
+        computed(con, f"SELECT unnest([{counts}]) FROM scene"),
+        same_rows,
+    )
+
+
+@benchmark(
     "ptree_cube", job="`ptree_cube`", input=f"{SCENE}; 2 bits a band", peer="`GROUP BY`", target=5
 )
 def ptree_cube(con):

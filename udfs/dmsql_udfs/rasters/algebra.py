@@ -11,6 +11,7 @@ import numpy as np
 
 from dmsql_udfs.rasters.bitmaps import (
     both,
+    differing,
     either,
     filled,
     has_any,
@@ -25,6 +26,7 @@ from dmsql_udfs.rasters.ptrees import LEAF_CELLS, LEAF_WORDS, PURE_1, Tile, Tree
 from dmsql_udfs.runtime.arrays import Array, Ints
 from dmsql_udfs.runtime.compiled import kernel, stopped, trailing_zeros
 from dmsql_udfs.runtime.job import Job
+from dmsql_udfs.runtime.lean import inlined, lean
 
 _BLOCK_HEIGHT = 2
 _MANY_STEPS = 4096
@@ -81,18 +83,29 @@ def tally(tile: Tile, program: Program, job: Job) -> Ints:
 class _Block(NamedTuple):
     """Room to run a program on the leaves of one small quadrant, a step at a time for them all.
 
-    Their bitmaps lie side by side, so the processor can fetch one while it works on another.
+    A slot has a bitmap for each leaf. Steps hand slots on and reuse them, so that a few, which
+    stay in the processor's cache, serve the whole program.
     """
 
-    leaves: int
-    references: Ints
-    """By tree and leaf."""
-    live: Ints
-    """For each step, a bit for each leaf that has cells there."""
+    width: int
+    """The number of leaves: 1, 4 or 16."""
+    slots: Ints
+    """For each step, the row of `flow` at which its cells start, or `_FREE` if it has none."""
+    spare: Ints
+    """A stack of the unused slots."""
     flow: Array
-    """Those cells, by step and leaf."""
     planes: Array
     """The cells that have each bit of the label, by bit and leaf."""
+
+
+class _Room(NamedTuple):
+    """What else a descent writes to."""
+
+    references: Ints
+    """By level and tree: the nodes on the way to the present quadrant."""
+    reached: Ints
+    stack: Array
+    paths: Ints
 
 
 @kernel
@@ -100,19 +113,37 @@ def _descend(
     trees: Trees, program: Program, window: _Window, table: Ints, bitmap: Array, stop: Array
 ) -> int:
     """Count the accepted cells, and fill `table` or `bitmap` if it has any rows."""
-    steps, label_bits, children = program.steps, program.label_bits, trees.children
-    height = min(trees.depth, _BLOCK_HEIGHT if len(steps) < _MANY_STEPS else 0)
-    width = 1 << 2 * height
+    steps, label_bits = len(program.steps), program.label_bits
+    width = 1 << 2 * min(trees.depth, _BLOCK_HEIGHT if steps < _MANY_STEPS else 0)
     block = _Block(
         width,
-        np.zeros((len(program.trees), width), np.int64),
-        np.zeros(len(steps), np.int64),
-        _bitmaps(len(steps) * width),
+        np.full(steps, _FREE),
+        np.zeros(steps, np.int64),
+        _bitmaps(steps * width),
         _bitmaps(label_bits * width),
     )
-    stack, paths = _bitmaps(label_bits + 1), np.zeros((label_bits + 1, 2), np.int64)
-    references = np.zeros((trees.depth + 1, len(program.trees)), np.int64)
-    reached = np.zeros(len(steps), np.int64)
+    room = _Room(
+        np.zeros((trees.depth + 1, len(program.trees)), np.int64),
+        np.zeros(steps, np.int64),
+        _bitmaps(label_bits + 1),
+        np.zeros((label_bits + 1, 2), np.int64),
+    )
+    return _walk(trees, program, window, table, bitmap, stop, block, room)
+
+
+@lean
+def _walk(
+    trees: Trees,
+    program: Program,
+    window: _Window,
+    table: Ints,
+    bitmap: Array,
+    stop: Array,
+    block: _Block,
+    room: _Room,
+) -> int:
+    steps, children = program.steps, trees.children
+    references, reached, stack, paths = room
     for tree in range(len(program.trees)):
         references[0, tree] = trees.roots[program.trees[tree]]
     only_counting = len(table) == 0 and len(bitmap) == 0
@@ -131,11 +162,11 @@ def _descend(
                 own = references[level]
                 found, label = _survey(steps, own, trees.counts, area, reached, only_counting)
         if found == _UNSETTLED or (found > 0 and overlap < area):
-            if level < trees.depth - height:
+            if area > block.width * LEAF_CELLS:
                 level += 1
                 continue
-            _enter(block, height, references[level], children, window, position)
-            _sift(steps, trees.leaves, block)
+            _enter(block, window, position)
+            _sift(steps, references[level], children, trees.leaves, block)
             total += _collect(block, first_leaf, bitmap, stack, paths, table)
         elif found:
             total += found
@@ -154,18 +185,18 @@ def _descend(
 
 @kernel
 def _bitmaps(count: int) -> Array:
-    """Empty bitmaps that start on a cache line."""
-    words = np.zeros(count * LEAF_WORDS + 8, np.uint64)
+    """Room for bitmaps that starts on a cache line."""
+    words = np.empty(count * LEAF_WORDS + 8, np.uint64)
     first = -np.int64(words.ctypes.data) // 8 % 8
     return words[first : first + count * LEAF_WORDS].reshape(count, LEAF_WORDS)
 
 
 @kernel(inline="always")
 def _child(children: Ints, parent: int, quadrant: int) -> int:
-    return parent if parent < 0 else int(children[parent, quadrant])
+    return parent if parent < 0 else int(children[np.uint64(parent), np.uint64(quadrant)])
 
 
-@kernel(_nrt=False)
+@lean
 def _survey(
     steps: Ints, references: Ints, counts: Ints, area: int, reached: Array, only_counting: bool
 ) -> tuple[int, int]:
@@ -198,98 +229,124 @@ def _survey(
     return _UNSETTLED, 0
 
 
-@kernel(_nrt=False)
-def _enter(
-    block: _Block, height: int, references: Ints, children: Ints, window: _Window, position: int
-) -> None:
-    """Find each tree's leaves in the block, and put the window's cells at the last step."""
-    below, last = block.references, len(block.live) - 1
-    for tree in range(len(references)):
-        below[tree, 0] = references[tree]
-        for level in range(height):
-            for node in range((1 << 2 * level) - 1, -1, -1):
-                parent = below[tree, node]
-                for quadrant in range(4):
-                    below[tree, 4 * node + quadrant] = _child(children, parent, quadrant)
-    for leaf in range(block.leaves):
+@lean
+def _enter(block: _Block, window: _Window, position: int) -> None:
+    """Put the window's cells at the last step, in the first slot, and clear the labels."""
+    for row in range(len(block.planes)):
+        store(block.planes, row, filled(False))
+    block.slots[-1] = 0
+    for leaf in range(block.width):
         start = position + leaf * LEAF_CELLS
-        if start < window.stop and start + LEAF_CELLS > window.start:
-            store(block.flow, last * block.leaves + leaf, load(window.cells, 0))
-            block.live[last] |= 1 << leaf
+        inside = start < window.stop and start + LEAF_CELLS > window.start
+        store(block.flow, leaf, both(load(window.cells, 0), filled(inside)))
 
 
-@kernel(_nrt=False)
-def _sift(steps: Ints, leaves: Array, block: _Block) -> None:
-    """Move the block's cells from the last step to `ACCEPT`, or drop them."""
-    width, references, live, flow, planes = block
+@lean
+def _sift(steps: Ints, references: Ints, children: Ints, leaves: Array, block: _Block) -> None:
+    """Move the block's cells from the last step to `ACCEPT`, or drop them.
+
+    Every leaf takes each step: a branch to skip an empty one would cost more than it saves.
+    """
+    width, slots, spare, flow, planes = block
+    spares, unused = 0, width
     for step in range(len(steps) - 1, ACCEPT, -1):
-        waiting = live[step]
-        if waiting == 0:
+        slot = slots[step]
+        if slot == _FREE:
             continue
+        slots[step] = _FREE
         tree, if_one, if_zero = steps[step, 0], steps[step, 1], steps[step, 2]
-        live[step] = with_ones = with_zeros = 0
-        while waiting:
-            leaf = trailing_zeros(np.uint64(waiting))
-            waiting &= waiting - 1
-            cells = load(flow, step * width + leaf)
-            store(flow, step * width + leaf, filled(False))
-            if tree == MARK:
-                label = if_zero
-                while label:
-                    _pour(cells, planes, trailing_zeros(np.uint64(label)) * width + leaf)
-                    label &= label - 1
-                with_ones |= _pour(cells, flow, if_one * width + leaf) << leaf
-                continue
-            reference = references[tree, leaf]
-            # A tree's leaves are in order, so this is about what the next block will want.
-            prefetch(leaves, reference + 16)
-            bits = load(leaves, reference) if reference >= 0 else filled(reference == PURE_1)
-            if if_one != DROP:
-                with_ones |= _pour(both(cells, bits), flow, if_one * width + leaf) << leaf
-            if if_zero != DROP:
-                with_zeros |= _pour(without(cells, bits), flow, if_zero * width + leaf) << leaf
-        live[if_one] |= with_ones
-        if with_zeros:
-            live[if_zero] |= with_zeros
+        if tree == MARK:
+            label = if_zero
+            while label:
+                _merge(flow, slot, planes, trailing_zeros(np.uint64(label)) * width, width)
+                label &= label - 1
+            spares = _deliver(block, spares, slot, if_one)
+            continue
+        node = references[tree]
+        if node < 0:
+            spares = _deliver(block, spares, slot, if_one if node == PURE_1 else if_zero)
+            continue
+        # Stores bound the speed. So one part stays in the slot, and the other goes straight to its
+        # step, or nowhere.
+        ones_stay = if_one != DROP and (if_zero == DROP or slots[if_one] == _FREE)
+        staying, leaving = (if_one, if_zero) if ones_stay else (if_zero, if_one)
+        other = slots[leaving]
+        opens = leaving != DROP and other == _FREE
+        if opens and spares:
+            spares -= 1
+            other = spare[spares]
+        elif opens:
+            other, unused = unused, unused + width
+        any_stay = any_leave = filled(False)
+        for quadrant in range(0, width, 4):
+            parent = _child(children, node, quadrant >> 2) if width == 16 else node
+            for leaf in range(quadrant, min(quadrant + 4, width)):
+                reference = _child(children, parent, leaf & 3) if width > 1 else node
+                # A tree's leaves are in order, so this is about what the next block will want.
+                prefetch(leaves, reference + 16)
+                cells = load(flow, slot + leaf)
+                bits = load(leaves, reference) if reference >= 0 else filled(reference == PURE_1)
+                bits = differing(bits, filled(not ones_stay))
+                stay, leave = both(cells, bits), without(cells, bits)
+                store(flow, slot + leaf, stay)
+                any_stay, any_leave = either(any_stay, stay), either(any_leave, leave)
+                if opens:
+                    store(flow, other + leaf, leave)
+                elif leaving != DROP:
+                    store(flow, other + leaf, either(load(flow, other + leaf), leave))
+        spares = _deliver(block, spares, slot, staying if has_any(any_stay) else DROP)
+        if opens:
+            spares = _deliver(block, spares, other, leaving if has_any(any_leave) else DROP)
 
 
-@kernel(_nrt=False)
-def _pour(cells: object, bitmaps: Array, row: int) -> int:
-    """OR the cells into a bitmap, and return 1 if there are any."""
-    store(bitmaps, row, either(load(bitmaps, row), cells))
-    return int(has_any(cells))
+@inlined
+def _deliver(block: _Block, spares: int, slot: int, step: int) -> int:
+    """Hand a slot's cells to a step. Returns the new number of spare slots."""
+    if step != DROP:
+        if block.slots[step] == _FREE:
+            block.slots[step] = slot
+            return spares
+        _merge(block.flow, slot, block.flow, block.slots[step], block.width)
+    block.spare[spares] = slot
+    return spares + 1
 
 
-@kernel(_nrt=False)
+@inlined
+def _merge(source: Array, first: int, target: Array, to: int, count: int) -> None:
+    for leaf in range(count):
+        store(target, to + leaf, either(load(target, to + leaf), load(source, first + leaf)))
+
+
+@lean
 def _collect(
     block: _Block, first_leaf: int, bitmap: Array, stack: Array, paths: Ints, table: Ints
 ) -> int:
-    """Count and record the block's accepted cells, and clear the block."""
-    total = 0
-    for leaf in range(block.leaves):
-        cells = load(block.flow, ACCEPT * block.leaves + leaf)
-        store(block.flow, ACCEPT * block.leaves + leaf, filled(False))
+    """Count and record the block's accepted cells."""
+    total, slot = 0, block.slots[ACCEPT]
+    block.slots[ACCEPT] = _FREE
+    for leaf in range(0 if slot == _FREE else block.width):
+        cells = load(block.flow, slot + leaf)
         total += ones(cells)
         if len(bitmap):
             store(bitmap, first_leaf + leaf, cells)
-        if len(table):
+        if len(table) and has_any(cells):
             store(stack, 0, cells)
             _split(block, leaf, stack, paths, table)
     return total
 
 
-@kernel(_nrt=False)
+@lean
 def _split(block: _Block, leaf: int, stack: Array, paths: Ints, table: Ints) -> None:
-    """Count the cells in `stack[0]` by label, halving them on each plane, and clear the planes."""
+    """Count the cells in `stack[0]` by label, halving them on each plane."""
     label_bits = len(stack) - 1
     # Beside each set of cells on the stack: its label so far, and the number of bits to come.
     paths[0, 0], paths[0, 1] = 0, label_bits
-    top = int(has_any(load(stack, 0)))
+    top = 1
     while top:
         top -= 1
         cells, label, remaining = load(stack, top), paths[top, 0], paths[top, 1]
         for bit in range(remaining - 1, -1, -1):
-            plane = load(block.planes, bit * block.leaves + leaf)
+            plane = load(block.planes, bit * block.width + leaf)
             upper, lower = both(cells, plane), without(cells, plane)
             if has_any(lower):
                 store(stack, top, upper)
@@ -299,11 +356,9 @@ def _split(block: _Block, leaf: int, stack: Array, paths: Ints, table: Ints) -> 
             else:
                 label |= 1 << bit
         _add(table, label, ones(cells))
-    for bit in range(label_bits):
-        store(block.planes, bit * block.leaves + leaf, filled(False))
 
 
-@kernel(_nrt=False)
+@lean
 def _add(table: Ints, label: int, cells: int) -> None:
     """Add to a label's count in an open-addressing hash table."""
     slot = np.int64(np.uint64(label) * np.uint64(0x9E3779B97F4A7C15) >> np.uint64(36))

@@ -90,6 +90,12 @@ def either(typing_context: Any, a: Any, b: Any) -> Any:
 
 
 @_operation
+def differing(typing_context: Any, a: Any, b: Any) -> Any:
+    """a XOR b."""
+    return _BITMAP(a, b), lambda context, builder, signature, pair: builder.xor(*pair)
+
+
+@_operation
 def without(typing_context: Any, a: Any, b: Any) -> Any:
     """a AND NOT b."""
 

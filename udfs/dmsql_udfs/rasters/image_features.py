@@ -13,6 +13,7 @@ from dmsql_udfs.errors import InputError
 from dmsql_udfs.runtime.arrays import Floats, Ints, offsets_of
 from dmsql_udfs.runtime.compiled import kernel
 from dmsql_udfs.runtime.job import Job
+from dmsql_udfs.runtime.lean import lean
 
 MAX_COLOURS = 4096
 
@@ -178,7 +179,7 @@ def _add_texture(
     return -1
 
 
-@kernel(_nrt=False)
+@lean
 def _grey(values: Floats, cell: int) -> float:
     total = 0.0
     for band in range(values.shape[1]):

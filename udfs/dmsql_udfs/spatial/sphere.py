@@ -13,6 +13,7 @@ import shapely
 from dmsql_udfs.runtime.arrays import Array, Flags, Floats, Ints, offsets_of
 from dmsql_udfs.runtime.compiled import kernel, stopped
 from dmsql_udfs.runtime.job import Job
+from dmsql_udfs.runtime.lean import lean
 from dmsql_udfs.similarity.norms import EARTH_DIAMETER
 from dmsql_udfs.spatial.shapes import simple_parts
 
@@ -116,7 +117,7 @@ def _chords(
     return chords
 
 
-@kernel(_nrt=False)
+@lean
 def _to_run(own: _Outlines, run: int, other: _Outlines, other_run: int) -> float:
     best = 2.0
     for vertex in range(own.runs[run], own.runs[run + 1]):
@@ -126,7 +127,7 @@ def _to_run(own: _Outlines, run: int, other: _Outlines, other_run: int) -> float
     return best
 
 
-@kernel(_nrt=False)
+@lean
 def _to_piece(points: Floats, point: int, vertices: Floats, start: int, end: int) -> float:
     """The chord from a point to the nearest point of the arc between two vertices."""
     along = length = middle = 0.0
