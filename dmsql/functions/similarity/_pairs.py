@@ -15,7 +15,7 @@ def distances(rows: Rows, metric: Metric) -> pa.Array:
     """The distance from each row's `a` to its `b`."""
     a, b = rows.column("a"), rows.column("b")
     present = np.flatnonzero(validity(a) & validity(b))
-    sizes = np.zeros(len(present), np.int64)
+    sizes: Ints = np.zeros(len(present), np.int64)
     if len(present) and metric.name not in ("jaccard", "levenshtein"):
         sizes, others = _lengths(a)[present], _lengths(b)[present]
         if len(unequal := np.flatnonzero(sizes != others)):
@@ -26,8 +26,8 @@ def distances(rows: Rows, metric: Metric) -> pa.Array:
     for size in np.unique(sizes):
         chosen = present[sizes == size]
         (left, space), (right, other) = metric.spaces(*(_as_rows(v, chosen, rows) for v in (a, b)))
-        places = [side.positions(np.arange(len(side))) - 1 for side in (left, right)]
-        both, own, theirs = np.intersect1d(*places, assume_unique=True, return_indices=True)
+        in_a, in_b = (side.positions(np.arange(len(side))) - 1 for side in (left, right))
+        both, own, theirs = np.intersect1d(in_a, in_b, assume_unique=True, return_indices=True)
         found[chosen[both]] = space.paired(own, other, theirs)
     return nan_as_null(found)
 

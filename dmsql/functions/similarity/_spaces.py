@@ -133,7 +133,7 @@ def _gower(metric: Metric, features: list[_Feature], inputs: Sequence[Rows]) -> 
             codes = feature.codes(inputs[0].job)
             columns.append(np.where(codes < 0, MISSING, codes))
     points = np.column_stack(columns or [np.full(len(groups), MISSING)])
-    return _coded(metric, points), (points < MISSING).any(axis=1)
+    return _coded(metric, points), np.asarray((points < MISSING).any(axis=1))
 
 
 def _hierarchy(
@@ -244,7 +244,7 @@ def _only(metric: Metric, features: list[_Feature]) -> _Feature:
 
 
 def _all_present(features: list[_Feature]) -> Flags:
-    return np.all([feature.present for feature in features], axis=0)
+    return np.asarray(np.all([feature.present for feature in features], axis=0))
 
 
 def _aligned(feature: _Feature, elements: Array, sizes: Ints, padding: float) -> Array:

@@ -11,8 +11,12 @@ MANY_DIMENSIONS = """
         SELECT i, [hash(i, j) % 100 FOR j IN range(32)] AS vector FROM range(3000) t(i))
     FROM dmsql.knn_join('wide', 'i', 'vector', k := 1)"""
 
-OTHER_METRICS = [
+OTHER_METHODS = [
+    """
+    WITH middling AS (
+        SELECT i, [hash(i, j) % 100 FOR j IN range(12)] AS vector FROM range(600) t(i))
+    FROM dmsql.knn_join('middling', 'i', 'vector', k := 1)""",
     """
     WITH baskets AS (SELECT i, [i % 3, i % 5] AS items FROM range(9) t(i))
-    FROM dmsql.knn_join('baskets', 'i', 'items', metric := 'jaccard')"""
+    FROM dmsql.knn_join('baskets', 'i', 'items', metric := 'jaccard')""",
 ]

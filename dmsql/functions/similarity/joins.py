@@ -10,7 +10,7 @@ from dmsql.engine.inputs import Input, answer, fetch
 from dmsql.engine.names import Column, Features, Table
 from dmsql.engine.result import Result
 from dmsql.engine.shapes import reduce
-from dmsql.functions.similarity.examples import MANY_DIMENSIONS, OTHER_METRICS, SHOPS
+from dmsql.functions.similarity.examples import MANY_DIMENSIONS, OTHER_METHODS, SHOPS
 from dmsql.functions.similarity.metrics import FEATURES_DOC, METRIC, METRIC_OPTIONS, metric_of
 from dmsql.functions.similarity.query import RADIUS, require_radius
 
@@ -44,7 +44,7 @@ _ARGUMENTS = {"source": "shops", "id": "shop", "features": ["x", "y"]}
         p.MAX_ROWS,
     ],
     output=[*_PAIR, Output("rank", "BIGINT", "From 1 for the query's nearest row.")],
-    example=Example(SHOPS, {**_ARGUMENTS, "k": 2}, other_paths=[MANY_DIMENSIONS, *OTHER_METRICS]),
+    example=Example(SHOPS, {**_ARGUMENTS, "k": 2}, other_paths=[MANY_DIMENSIONS, *OTHER_METHODS]),
     citation="Böhm and Krebs, The k-nearest neighbour join, 2004",
 )
 def knn_join(call: Call, k: int | None) -> str:

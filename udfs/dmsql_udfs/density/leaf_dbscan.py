@@ -56,10 +56,20 @@ def cluster_by_leaves(space: Vectors, eps: float, min_points: int, job: Job) -> 
     """Each row's label, a number below `len(space)` or `NOISE`, and whether it's a core."""
     tree = build_tree(space, job)
     count, node_count = len(space), len(tree.nodes)
-    masks = (np.zeros(size, np.uint32) for size in (node_count, node_count, count))
+    cores, accompanied, parts = (
+        np.zeros(size, np.uint32) for size in (node_count, node_count, count)
+    )
     parents, witnesses = np.arange(count, dtype=np.int32), np.full(node_count, _MIXED, np.int32)
     run = _Run(
-        tree, space.rule, largest_norm(space.rule, eps), *masks, parents, witnesses, job.stop
+        tree,
+        space.rule,
+        largest_norm(space.rule, eps),
+        cores,
+        accompanied,
+        parts,
+        parents,
+        witnesses,
+        job.stop,
     )
     leaves = np.flatnonzero(tree.nodes[:, RIGHT] == 0)
     roots = tree.roots[np.searchsorted(tree.roots, leaves, side="right") - 1]

@@ -97,7 +97,7 @@ def search_segments(
     """The ids and distances of the k nearest rows within `radius`, with ties by id."""
     bound, point = np.array([radius]), query.points[0]
     found = job.map(lambda own: search_pages(own.pages, query.rule, point, k, bound), segments)
-    matches = []
+    matches: list[tuple[float, bytes, bytes, bool]] = []
     for segment, (rows, distances) in zip(segments, found, strict=True):
         near = distances <= bound[0]
         rows, distances = rows[near], distances[near]

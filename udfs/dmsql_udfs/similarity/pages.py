@@ -6,7 +6,7 @@ the triangle inequality, its distance less its error bounds each true distance f
 """
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -221,7 +221,7 @@ def _six(values: Array, word: int) -> tuple[float, ...]:
 
 
 @inlined
-def _code(word: int, part: int) -> np.float32:
+def _code(word: int, part: int) -> Any:
     return np.float32(np.int32((word >> (part * _BITS)) & _TOP_CODE))
 
 

@@ -29,6 +29,7 @@ class ProductScan(TileScan):
     """Holds a single-precision copy of the points."""
 
     space: Vectors
+    block_size = 512
     uses_blas = True
 
     def __init__(self, space: Vectors, job: Job) -> None:
@@ -53,7 +54,8 @@ class ProductScan(TileScan):
         own[:, -1] = 1
         tile_size = _TILE_CELLS // len(block)
         products, cells = np.empty(_TILE_CELLS, np.float32), np.empty(_TILE_CELLS, np.int64)
-        for start, stop in growing_tiles(*self.space.offsets[group : group + 2], tile_size):
+        first, last = self.space.offsets[group : group + 2]
+        for start, stop in growing_tiles(first, last, tile_size):
             tile = products[: len(block) * (stop - start)].reshape(len(block), -1)
             np.matmul(own, self.coarse[start:stop].T, out=tile)
             count = _sift(self.space.rule, tile, halves, bounds, self.scale, cells)

@@ -103,10 +103,11 @@ class PrefixFilter(Index):
         def fill(chosen: Ints, offsets: Ints, rows: Ints, distances: Floats) -> int:
             groups = np.searchsorted(queries.offsets, chosen, side="right") - 1
             spans = np.column_stack([space.offsets[groups], space.offsets[groups + 1]])
-            marks = np.zeros(space.item_count, np.uint8), np.zeros(len(space), np.uint16)
+            held, met = np.zeros(space.item_count, np.uint8), np.zeros(len(space), np.uint16)
             asked = queries.members, chosen, spans, wanted
-            found = offsets, rows, distances
-            return _search(space.members, self.lists, *asked, *marks, *found, job.stop)
+            return _search(
+                space.members, self.lists, *asked, held, met, offsets, rows, distances, job.stop
+            )
 
         return in_pieces(fill, chosen, wanted.k, job)
 

@@ -50,6 +50,7 @@ class _Scratch(NamedTuple):
 class TreeSearch(Index):
     """For few dimensions, and for every metric on vectors that has no matrix product."""
 
+    space: Vectors
     block_size = 2048
 
     def __init__(self, space: Vectors, job: Job) -> None:

@@ -65,7 +65,7 @@ class Vectors(Space):
 
     @property
     def _can_scan(self) -> bool:
-        groups = max(np.count_nonzero(np.diff(self.offsets)), 1)
+        groups = max(int(np.count_nonzero(np.diff(self.offsets))), 1)
         return self.rule.norm == SQUARES and len(self) >= _SMALLEST_GROUP_FOR_SCAN * groups
 
     def index(self, job: Job) -> Index:
@@ -112,7 +112,7 @@ def magnitude_of(points: Floats) -> float:
 def usable(points: Floats, metric: str) -> Flags:
     """Which points `vectors` takes."""
     finite = np.isfinite(points).all(axis=1) & (points.shape[1] > 0)
-    return finite & points.any(axis=1) if metric == "cosine" else finite
+    return np.asarray(finite & points.any(axis=1) if metric == "cosine" else finite)
 
 
 def cosine_divisors(points: Floats) -> Floats:
