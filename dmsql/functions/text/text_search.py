@@ -109,5 +109,4 @@ def _search(call: Call, sides: dict[str, Input], leading: dict[str, str]) -> str
         sides = {**sides, "within": Input(listed, {"id": id_text("own")}, ordered=False)}
     found = {"id": f"cast_to_type({answer('id')}, {id_type})"}
     select = {**leading, **found, "score": answer("score"), "rank": answer("rank")}
-    segments = INDEX.segments(call, index, hash="hash")
-    return reduce(call, segments, kernel, _MATCHES, sides=sides, select=select)
+    return reduce(call, INDEX.segments(call, index), kernel, _MATCHES, sides=sides, select=select)

@@ -56,6 +56,13 @@ def invert(tokens: Tokens) -> Occurrences:
     return Occurrences(tokens.lexicon, starts, documents, positions, words, np.diff(tokens.offsets))
 
 
+def invert_some(tokens: Tokens, chosen: Ints) -> Occurrences:
+    """As `invert`, for the tokens at these ascending indices. Documents keep their lengths."""
+    lexicon, words, positions, offsets = tokens
+    some = Tokens(lexicon, words[chosen], positions[chosen], np.searchsorted(chosen, offsets))
+    return invert(some)._replace(lengths=np.diff(offsets))
+
+
 def postings_of(occurrences: Occurrences) -> Postings:
     """Count each term's occurrences in each document."""
     documents = np.ascontiguousarray(occurrences.documents)

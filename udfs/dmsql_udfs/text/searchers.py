@@ -11,10 +11,10 @@ from dmsql_udfs.errors import InputError
 from dmsql_udfs.runtime.arrays import Flags, Floats, Ints, offsets_of
 from dmsql_udfs.runtime.arrow import to_arrow, to_numpy
 from dmsql_udfs.runtime.job import Job
-from dmsql_udfs.text.analyser import Analyser, Tokens
+from dmsql_udfs.text.analyser import Analyser, Lexicon, Tokens
 from dmsql_udfs.text.boolean_match import matching, terms_for, words_for
 from dmsql_udfs.text.boolean_syntax import Node, parse, slots_of
-from dmsql_udfs.text.inverted import Occurrences, Postings, invert, merged, postings_of
+from dmsql_udfs.text.inverted import Occurrences, Postings, invert, invert_some, merged, postings_of
 from dmsql_udfs.text.lsi import NEGLIGIBLE, Space, fit_space
 from dmsql_udfs.text.signatures import SignatureFile
 from dmsql_udfs.text.top_k import Matches, best_of, bitmaps_of, joined, top_k
@@ -73,9 +73,13 @@ def search_texts(
     if model == "lsi":
         space = fit_space(texts, analyser, width, job)
         searcher = LatentSearcher(space, space.vectors(tokens, job), documents)
+    elif model == "tfidf":
+        # A document's norm depends on all of its terms.
+        searcher = _over([invert(tokens)], documents, model, job)
     else:
-        occurrences = invert(tokens)
-        searcher = TermSearcher([postings_of(occurrences)], [occurrences], documents, model, job)
+        is_asked = np.isin(tokens.lexicon.word_terms, _terms_in(query, tokens.lexicon))
+        asked = invert_some(tokens, np.flatnonzero(is_asked[tokens.words]))
+        searcher = _over([asked], documents, model, job)
     _, found, scores = searcher.best(query, len(texts) + 1, None, job)
     if len(found) > k:
         found, scores = found[scores >= scores[k - 1]], scores[scores >= scores[k - 1]]
@@ -145,29 +149,17 @@ class SignatureSearcher:
     def __init__(self, files: Sequence[SignatureFile], documents: Documents) -> None:
         self._files = files
         self._documents = documents
-        self._vocabularies = [Vocabulary(file.tokens.lexicon.terms) for file in files]
         self.size = sum(8 * len(file.tokens.words) for file in files)
-        self.size += sum(150 * len(vocabulary) for vocabulary in self._vocabularies)
+        self.size += sum(2 * file.tokens.lexicon.words.nbytes for file in files)
 
     def best(self, queries: Queries, k: int, allowed: Flags | None, job: Job) -> Matches:
         """See `Searcher`."""
 
-        def find(part: int) -> Occurrences:
-            file = self._files[part]
-            lexicon = file.tokens.lexicon
-            if isinstance(queries, Tokens):
-                terms = self._vocabularies[part].numbers(queries.lexicon.terms.to_pylist())
-            else:
-                slots = {slot for tree in queries for slot in slots_of(tree)}
-                words = [np.empty(0, int), *(words_for(slot, lexicon) for slot in slots)]
-                terms = lexicon.word_terms[np.concatenate(words)]
-            return file.occurrences(np.unique(terms[terms >= 0]), job)
+        def find(file: SignatureFile) -> Occurrences:
+            return file.occurrences(_terms_in(queries, file.tokens.lexicon), job)
 
-        found = job.map(find, range(len(self._files)))
-        parts = [postings_of(occurrences).without_empty_terms() for occurrences in found]
-        return TermSearcher(parts, found, self._documents, "bm25", job).best(
-            queries, k, allowed, job
-        )
+        searcher = _over(job.map(find, self._files), self._documents, "bm25", job)
+        return searcher.best(queries, k, allowed, job)
 
 
 class LatentSearcher:
@@ -196,3 +188,17 @@ class LatentSearcher:
                 # Rounded, so that equal documents tie wherever BLAS meets them.
                 rankings.append(best_of(found, np.minimum(cosines[found].round(12), 1), k, ties))
         return joined(rankings)
+
+
+def _over(found: Sequence[Occurrences], documents: Documents, model: str, job: Job) -> Searcher:
+    parts = [postings_of(occurrences).without_empty_terms() for occurrences in found]
+    return TermSearcher(parts, found, documents, model, job)
+
+
+def _terms_in(queries: Queries, lexicon: Lexicon) -> Ints:
+    """The numbers of the lexicon's terms that any of the queries asks about."""
+    if isinstance(queries, Tokens):
+        return np.flatnonzero(to_numpy(pc.is_in(lexicon.terms, queries.lexicon.terms)))
+    slots = {slot for tree in queries for slot in slots_of(tree)}
+    words = [np.empty(0, int), *(words_for(slot, lexicon) for slot in slots)]
+    return np.unique(lexicon.word_terms[np.concatenate(words)])

@@ -13,7 +13,7 @@ import numpy as np
 from dmsql_udfs.runtime.arrays import Array, Ints
 from dmsql_udfs.runtime.job import Job
 from dmsql_udfs.text.analyser import Tokens
-from dmsql_udfs.text.inverted import Occurrences, invert, read_lexicon, stored_lexicon
+from dmsql_udfs.text.inverted import Occurrences, invert_some, read_lexicon, stored_lexicon
 from dmsql_udfs.text.packing import Reader, Stored
 
 _BLOCK_TOKENS = 32
@@ -38,13 +38,11 @@ class SignatureFile(NamedTuple):
 
     def occurrences(self, terms: Ints, job: Job) -> Occurrences:
         """Exactly where these terms occur. Other terms get no entries."""
-        lexicon, words, positions, offsets = self.tokens
+        lexicon, words, _, _ = self.tokens
         firsts = self.candidates(terms, job) * _BLOCK_TOKENS
         read = (firsts[:, np.newaxis] + np.arange(_BLOCK_TOKENS)).reshape(-1)
         read = read[read < len(words)]
-        true = read[np.isin(lexicon.word_terms, terms)[words[read]]]
-        found = Tokens(lexicon, words[true], positions[true], np.searchsorted(true, offsets))
-        return invert(found)._replace(lengths=np.diff(offsets))
+        return invert_some(self.tokens, read[np.isin(lexicon.word_terms, terms)[words[read]]])
 
 
 def stored_signatures(tokens: Tokens) -> Stored:
