@@ -72,7 +72,8 @@ def sessions(
     same_visitor = " AND ".join(f"{each} = lag({each}) OVER events" for each in visitor)
     continues = f"lag({takes_part}) OVER events AND {same_visitor} AND {is_soon}"
     added = {
-        "session": f"count(*) FILTER ({_OPENS}) OVER so_far",
+        # DuckDB takes quadratic time for a running `count(*) FILTER`.
+        "session": f"(sum({_OPENS}::INTEGER) OVER so_far)::BIGINT",
         "step": f"{_PLACE} + 1 - max({_PLACE}) FILTER ({_OPENS}) OVER so_far",
     }
     columns = prefixed(
