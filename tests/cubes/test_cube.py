@@ -162,3 +162,10 @@ def test_a_sparse_cube_is_refused_before_it_is_computed(con):
     con.execute(f"CREATE TABLE t AS SELECT {members} FROM range(5000) t(i)")
     con.execute("SET threads = 1; SET temp_directory = ''; SET memory_limit = '150MB'")
     refused(con, f"FROM dmsql.cube('t', {names}, max_rows := 50000)", "more than max_rows = 50000")
+
+
+@pytest.mark.parametrize("options", ["'sum(a)'", "'median(a)'", "'sum(a)', max_dimensions := 1"])
+@pytest.mark.parametrize("dimensions", [[["a", "b"]], ["a", "b"]])
+def test_no_facts_give_no_total(con, dimensions, options):
+    con.execute("CREATE TABLE t (a INT, b INT)")
+    assert rows(con, f"FROM dmsql.cube('t', {dimensions}, {options})") == []

@@ -13,9 +13,8 @@ from typing import NamedTuple
 
 import duckdb
 import sqlglot
-from sqlglot import exp
+from sqlglot import TokenType, exp
 from sqlglot.errors import SqlglotError
-from sqlglot.tokens import TokenType
 
 from dmsql.engine.names import Column
 from dmsql.engine.parameters import shown

@@ -68,7 +68,8 @@ def cascade(call: Call, base: str, dimensions: Dimensions, states: States, min_c
                 cells = _union(blocks[-1:])
     return f"""
         WITH {commas(f"{block.name} AS MATERIALIZED ({block.query})" for block in blocks)}
-        FROM {_large_cells(blocks, min_count)} WHERE {_is_within_limit(call, blocks, min_count)}"""
+        FROM {_large(_union(blocks), min_count)}
+        WHERE {_is_within_limit(call, blocks, min_count)}"""
 
 
 def grouping_sets(
@@ -83,21 +84,23 @@ def grouping_sets(
     rows, aggregates = source, states.starts
     if states.roll_up:
         rows, aggregates = base_cells(source, dimensions, states), states.merges
-    sets = commas(f"({commas(dimensions.kept(c))})" for c in dimensions.cuboids(max_dimensions))
+    # Grouped by a constant, the apex of no facts has no row.
+    constant = f"{INTERNAL}constant"
+    groupings = (dimensions.kept(cuboid) for cuboid in dimensions.cuboids(max_dimensions))
+    sets = commas(f"({commas(kept) or constant})" for kept in groupings)
     columns = commas(dimensions.columns)
     cells = f"""
         SELECT {columns}, grouping({columns})::BIGINT AS {CUBOID}, {aggregates}
-        FROM {rows} GROUP BY GROUPING SETS ({sets})"""
-    return bounded(call, f"FROM ({cells}) WHERE {FACTS} >= {min_count}", _ADVICE)
+        FROM (SELECT *, true AS {constant} FROM {rows}) GROUP BY GROUPING SETS ({sets})"""
+    return bounded(call, f"FROM {_large(cells, min_count)}", _ADVICE)
 
 
 def _union(blocks: Sequence[_Block]) -> str:
     return " UNION ALL BY NAME ".join(f"FROM {block.name}" for block in blocks)
 
 
-def _large_cells(blocks: Sequence[_Block], min_count: int) -> str:
-    cells = f"({_union(blocks)})"
-    return cells if min_count == 1 else f"(FROM {cells} WHERE {FACTS} >= {min_count})"
+def _large(cells: str, min_count: int) -> str:
+    return f"({cells})" if min_count == 1 else f"(FROM ({cells}) WHERE {FACTS} >= {min_count})"
 
 
 def _is_within_limit(call: Call, blocks: Sequence[_Block], min_count: int) -> str:
@@ -108,4 +111,4 @@ def _is_within_limit(call: Call, blocks: Sequence[_Block], min_count: int) -> st
     )
     return f"""(
         SELECT CASE WHEN count(*) > {limit} THEN {refusal} ELSE true END
-        FROM {_large_cells(blocks, min_count)})"""
+        FROM {_large(_union(blocks), min_count)})"""

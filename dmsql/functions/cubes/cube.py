@@ -63,7 +63,8 @@ def cube(
     never split further. Rows come in no fixed order.
     """
     refuse_repeated_names(dimensions.columns, measures, ["grouping_id"])
-    states = States(measures)
+    # An unread count costs time, and beside a DISTINCT aggregate nearly doubles it.
+    states = States(measures, counted=min_count > 1)
     count = dimensions.cuboid_count(max_dimensions)
     if min_count > 1 and count > _PRUNE_ABOVE_CUBOIDS:
         cells = iceberg_cells(call, source, dimensions, states, min_count, max_dimensions)

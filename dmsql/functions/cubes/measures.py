@@ -44,16 +44,17 @@ class Measure(NamedTuple):
 ROW_COUNT = Part("count(*)", "count(*)", AGGREGATES["count"], "count", ("*",))
 COUNT = Measure("count", (ROW_COUNT,))
 FACTS = identifier(f"{INTERNAL}state_0")
-"""The state that every cell has: how many facts it stands for."""
+"""How many facts a cell stands for, where its `States` are `counted`."""
 
 
 class States:
     """The states that some measures need, as columns of cells."""
 
-    def __init__(self, measures: Sequence[Measure]) -> None:
+    def __init__(self, measures: Sequence[Measure], *, counted: bool = True) -> None:
         self.measures = measures
-        pieces = (piece for measure in measures for piece in measure.pieces)
-        parts = {part.key: part for part in (ROW_COUNT, *pieces) if isinstance(part, Part)}
+        needed = [COUNT, *measures] if counted else measures
+        pieces = (piece for measure in needed for piece in measure.pieces)
+        parts = {part.key: part for part in pieces if isinstance(part, Part)}
         self.parts = list(parts.values())
         self._names = {key: f"{INTERNAL}state_{index}" for index, key in enumerate(parts)}
         self.roll_up = all(part.aggregate for part in self.parts)

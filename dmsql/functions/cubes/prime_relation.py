@@ -21,6 +21,7 @@ from dmsql_udfs.cubes.rungs import REMOVED, WIDTH_OF_ONE
 
 if TYPE_CHECKING:
     from dmsql.engine.rows import Answer, Rows
+    from dmsql_udfs.runtime.arrays import Ints
 
 _STARTS = Result(
     attribute="BIGINT",
@@ -110,7 +111,8 @@ def _start(attribute: Attribute, rows: "Rows") -> tuple[Any, ...]:
     from dmsql_udfs.cubes.ladders import lowest_rung
     from dmsql_udfs.runtime.arrow import to_arrow, validity
 
-    names, nodes = to_arrow([]), np.empty(0, np.int64)
+    names = to_arrow([])
+    nodes: Ints = np.empty(0, np.int64)
     sample = attribute.read(rows)
     if (hierarchy := sample.hierarchy) is not None:
         texts = sample.columns[0].texts

@@ -43,7 +43,7 @@ def _summary(column: pa.Array, name: str, job: Job) -> dict[str, float]:
     }
     if len(distinct) == 0:
         return summary
-    for figure, index in {"min": 0, "max": -1, "mode": counts.argmax()}.items():
+    for figure, index in {"min": 0, "max": -1, "mode": int(counts.argmax())}.items():
         holds = np.isnan(keys) if np.isnan(distinct[index]) else keys == distinct[index]
         found = holds.argmax() if present is None else present[holds[present].argmax()]
         summary[figure] = int(found) + 1

@@ -35,7 +35,8 @@ class _Climber:
         self.name = attribute.columns[-1].name
         self.bottom = TOP + 1 - len(attribute.columns)
         distinct, self.kinds = attribute.distinct()
-        self.levels = ladder(distinct, np.bincount(self.kinds, weights), threshold, lowest)
+        totals = np.bincount(self.kinds, weights).astype(np.float64)
+        self.levels = ladder(distinct, totals, threshold, lowest)
         """The present level, then those above it."""
         self.worths = np.zeros(len(self.levels))
         self.reason = f"it has at most {threshold} values"

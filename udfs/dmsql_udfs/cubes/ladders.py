@@ -45,8 +45,8 @@ class Attribute(NamedTuple):
 
     def distinct(self) -> tuple["Attribute", Ints]:
         """The attribute for one cell of each kind, and which of those each cell is like."""
-        parts = [numbered(self.values), self.present, *(column.members for column in self.columns)]
-        kinds = combined(parts, len(self.values))
+        members = (column.members for column in self.columns)
+        kinds = combined([numbered(self.values), self.present, *members], len(self.values))
         at = examples_of(kinds)
         columns = [Column(name, keys[at], take(texts, at)) for name, keys, texts in self.columns]
         return self._replace(

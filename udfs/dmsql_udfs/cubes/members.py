@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from dmsql_udfs.runtime.arrays import Array, Floats, Ints
+from dmsql_udfs.runtime.arrays import Array, Flags, Floats, Ints
 
 
 def numbered(keys: Array) -> Ints:
@@ -15,12 +15,12 @@ def numbered(keys: Array) -> Ints:
     return np.unique(keys, return_inverse=True)[1]
 
 
-def count_of(members: Ints) -> int:
+def count_of(members: Ints | Flags) -> int:
     """How many different members there are."""
     return int(members.max(initial=-1)) + 1
 
 
-def combined(parts: Iterable[Ints], length: int) -> Ints:
+def combined(parts: Iterable[Ints | Flags], length: int) -> Ints:
     """A member for each combination of the parts' members that occurs."""
     keys: Ints = np.zeros(length, np.int64)
     bound = 1

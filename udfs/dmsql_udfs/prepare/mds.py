@@ -50,7 +50,8 @@ def scale_space(space: Space, count: int, landmarks: int, seed: int, job: Job) -
     origin = means @ weights
 
     def place(start: int, end: int) -> Floats:
-        return squares(np.arange(start, end)) @ weights - origin
+        coordinates: Floats = squares(np.arange(start, end)) @ weights - origin
+        return coordinates
 
     return _oriented(np.concatenate(job.blocks(place, len(space), step)))
 
