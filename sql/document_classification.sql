@@ -8,10 +8,10 @@ WITH teams(number, team, words) AS (VALUES
     (1, 'delivery', ['parcel', 'courier', 'tracking', 'delayed']),
     (2, 'accounts', ['password', 'login', 'locked', 'username']))
 SELECT i AS id, own.team, concat_ws(' ',
-    ['Hello,', 'Dear team,', 'Urgent:'][(hash(i, 1) % 3)::INTEGER + 1], 'about the',
-    own.words[(hash(i, 2) % 4)::INTEGER + 1], 'and the',
-    other.words[(hash(i, 3) % 4)::INTEGER + 1],
-    ['please help', 'thanks', 'since Monday'][(hash(i, 4) % 3)::INTEGER + 1]) AS body
+    ['Hello,', 'Dear team,', 'Urgent:'][(hash(16 * i + 1) % 3)::INTEGER + 1], 'about the',
+    own.words[(hash(16 * i + 2) % 4)::INTEGER + 1], 'and the',
+    other.words[(hash(16 * i + 3) % 4)::INTEGER + 1],
+    ['please help', 'thanks', 'since Monday'][(hash(16 * i + 4) % 3)::INTEGER + 1]) AS body
 FROM range(900) t(i)
 JOIN teams own ON own.number = i % 3
 JOIN teams other ON other.number = (i + (i % 10 = 1)::INTEGER) % 3

@@ -20,13 +20,13 @@ def load_customers(con, name, first, count):
     con.execute(f"""
         CREATE TABLE {name} AS
         SELECT * EXCLUDE (noise), (risk + noise > 1.6)::INTEGER AS late FROM (
-            SELECT 18 + (hash(i, 1) % 60)::INTEGER AS age, hash(i, 2) / 2e14 AS income,
-                hash(i, 3) / 1e15 AS debt, (hash(i, 4) % 30)::INTEGER AS years,
-                'city ' || hash(i, 5) % 40 AS city, 'job ' || hash(i, 6) % 12 AS job,
-                ['own', 'rent', 'family'][(hash(i, 7) % 3)::INTEGER + 1] AS home,
-                'plan ' || hash(i, 8) % 5 AS plan, hash(i, 9) / 3e19 AS noise,
+            SELECT 18 + (hash(16 * i + 1) % 60)::INTEGER AS age, hash(16 * i + 2) / 2e14 AS income,
+                hash(16 * i + 3) / 1e15 AS debt, (hash(16 * i + 4) % 30)::INTEGER AS years,
+                'city ' || hash(16 * i + 5) % 40 AS city, 'job ' || hash(16 * i + 6) % 12 AS job,
+                ['own', 'rent', 'family'][(hash(16 * i + 7) % 3)::INTEGER + 1] AS home,
+                'plan ' || hash(16 * i + 8) % 5 AS plan, hash(16 * i + 9) / 3e19 AS noise,
                 debt / 18000 - income / 150000 + (age < 30)::INTEGER / 2 + hash(job) % 4 / 4
-                    + (home = 'rent')::INTEGER / 3 + hash(i, 10) / 9e19 AS risk
+                    + (home = 'rent')::INTEGER / 3 + hash(16 * i + 10) / 9e19 AS risk
             FROM range({first}, {first + count}) t(i))""")
 
 

@@ -127,6 +127,18 @@ def test_constant_repeated_and_far_off_features_do_no_harm(con):
     assert slopes == pytest.approx([0, 2, 2, 3, 1e200])
 
 
+def test_counts_and_sums_are_right_over_many_blocks(con):
+    con.execute("""
+        CREATE TABLE t AS SELECT i % 1000 AS x, 'c' || i % 3 AS c, 2 * x + 10 * (i % 3) AS y,
+            i % 7 = 0 AS label
+        FROM range(105000) t(i)""")
+    train(con, "t", ["x", "c"], "y", "linear", ridge=1e-9)
+    found = [row["number"] for row in model_rows(con, "coefficient")]
+    assert found == pytest.approx([10, 2, -10, 0, 10], abs=1e-5)
+    train(con, "t", "c", "label", "naive_bayes")
+    assert [row["numbers"] for row in model_rows(con, "item")] == [[30000, 5000]] * 3
+
+
 def test_a_regression_that_has_not_converged_says_so(con, monkeypatch):
     monkeypatch.setattr("dmsql_udfs.prediction.linear._MOST_STEPS", 2)
     load(con, "t", mixed(0, 50))

@@ -76,12 +76,12 @@ def test_unpruned_trees_equal_scikit_learn(con):
 
 @pytest.mark.parametrize(
     ("method", "target"),
-    [("tree", "hash(i) % 3"), ("regression_tree", "1 / sqrt(1 + hash(i) % 1000)")],
+    [("tree", "hash(16 * i) % 3"), ("regression_tree", "1 / sqrt(1 + hash(16 * i) % 1000)")],
 )
 def test_noise_and_ids_grow_nothing(con, method, target):
     con.execute(f"""
-        CREATE TABLE t AS SELECT hash(i, 1) % 1000 AS x, 'id' || i AS id, 'p' || i // 2 AS pair,
-            'c' || hash(i, 2) % 50 AS city, {target} AS y
+        CREATE TABLE t AS SELECT hash(16 * i + 1) % 1000 AS x, 'id' || i AS id, 'p' || i // 2 AS pair,
+            'c' || hash(16 * i + 2) % 50 AS city, {target} AS y
         FROM range(5000) t(i)""")
     train(con, "t", "*", "y", method)
     assert len(model_rows(con, "node")) == 1

@@ -42,7 +42,8 @@ def all_items(training: Training, job: Job) -> Items:
         entries = sorted_list(examples.numbers[feature], groups)
         # Renumbered in sorted order, the rows are read in turn.
         rows = entries & ROW_BITS
-        entries += places - rows
+        entries -= rows
+        entries += places
         values = examples.numbers[feature].take(rows)
         outcomes = Outcomes(classes.of_rows.take(rows), ones, table, False, 1)
         scratch, stack = new_scratch(classes.most, 0), np.empty((_MAX_DEPTH + 1, 3), np.int64)

@@ -73,14 +73,19 @@ def items_of(found: list[Found], schema: Schema, group_count: int) -> Items:
 
 
 def itemise(examples: Examples, items: Items, job: Job) -> TermCounts:
-    """Each row's items, ascending. A word counts as often as it occurs, and the rest once."""
+    """Each row's items, ascending. A word counts as often as it occurs, and the rest once.
+
+    The examples' offsets may span only some of their rows.
+    """
     numbers, categories, bags, offsets = examples
+    count = offsets[-1] - offsets[0]
     if not len(items.keys):
-        return TermCounts(np.zeros(offsets[-1] + 1, np.int64), *np.empty((2, 0), np.int32))
-    room = numbers.size + categories.size + len(bags.terms)
+        return TermCounts(np.zeros(count + 1, np.int64), *np.empty((2, 0), np.int32))
+    words = bags.offsets[offsets[-1]] - bags.offsets[offsets[0]]
+    room = (len(numbers) + len(categories)) * count + words
     job.reserve(8 * room, "listing the rows' items")
     terms, counts = np.empty(room, np.int32), np.ones(room, np.int32)
-    held = TermCounts(np.zeros(offsets[-1] + 1, np.int64), terms, counts)
+    held = TermCounts(np.zeros(count + 1, np.int64), terms, counts)
     _itemise(examples, items.starts, items.keys, items.feature_count, held)
     return TermCounts(held.offsets, held.terms[: held.offsets[-1]], held.counts[: held.offsets[-1]])
 
@@ -189,4 +194,4 @@ def _itemise(examples: Examples, starts: Ints, keys: Floats, width: int, held: T
                 item = _find(keys, of_categories[len(categories)], own[-1], bags.terms[cell])
                 held.terms[used], held.counts[used] = item, bags.counts[cell] if item >= 0 else 1
                 used += np.uint64(item >= 0)
-            held.offsets[row + np.uint64(1)] = used
+            held.offsets[np.int64(row) - offsets[0] + 1] = used

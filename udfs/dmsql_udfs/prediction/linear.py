@@ -29,6 +29,8 @@ from dmsql_udfs.runtime.lean import lean
 _MOST_STEPS = 5000
 _TOLERANCE = 1e-26
 _COLLINEAR = 1e-13
+_BLOCK_ROWS = 1 << 14
+_MOST_STRETCHES = 64
 
 
 class _Design(NamedTuple):
@@ -109,18 +111,28 @@ def _solve(
     owners = np.concatenate([np.repeat(np.arange(shape[0]), shape[1]), item_groups])
     grams = np.array([points[a:b].T @ points[a:b] for a, b in pairwise(offsets.tolist())])
     inverses = np.linalg.pinv(grams, _COLLINEAR, hermitian=True)
-    diagonal = np.bincount(design.members, design.weights**2, len(item_groups)) + ridge
+    # The stretches depend on the data alone, so that sums are the same on any number of threads.
+    stretches = int(np.clip(len(targets) // max(_BLOCK_ROWS, 8 * len(owners)), 1, _MOST_STRETCHES))
+    edges = np.arange(stretches + 1) * len(targets) // stretches
+    pieces = [design._replace(offsets=offsets.clip(*ends)) for ends in pairwise(edges)]
+    fitted = np.empty(len(targets))
 
     def parts(vector: Floats) -> tuple[Floats, Floats]:
         return vector[:dense].reshape(shape), vector[dense:]
 
-    def correlations(values: Floats) -> Floats:
+    def correlations(piece: _Design, values: Floats) -> Floats:
         sums = np.zeros(len(owners))
-        _correlate(design, values, *parts(sums))
+        _correlate(piece, values, *parts(sums))
         return sums
 
+    def normal_product(piece: _Design) -> Floats:
+        _fitted(piece, *parts(direction), fitted)
+        return correlations(piece, fitted)
+
+    # Exact for categories. For words any figure of about the right size will do.
+    diagonal = parts(correlations(design, np.ones(len(targets))))[1] + ridge
     solution, direction = np.zeros((2, len(owners)))
-    residual, fitted, previous = correlations(targets), np.empty(len(targets)), np.ones(shape[0])
+    residual, previous = correlations(design, targets), np.ones(shape[0])
     for _ in range(_MOST_STEPS):
         job.check()
         of_points, of_items = parts(residual)
@@ -130,8 +142,7 @@ def _solve(
         if not is_open.any():
             return parts(solution)
         direction = (guess + (size / previous)[owners] * direction) * is_open[owners]
-        _fitted(design, *parts(direction), fitted)
-        change = correlations(fitted)
+        change = np.sum(job.map(normal_product, pieces), axis=0)
         change[dense:] += ridge * direction[dense:]
         previous = np.where(is_open, size, 1)
         step = (previous / np.where(is_open, np.bincount(owners, direction * change), 1))[owners]

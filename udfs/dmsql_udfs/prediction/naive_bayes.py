@@ -4,6 +4,8 @@ Words follow the multinomial model of McCallum and Nigam, "A comparison of event
 Bayes text classification", 1998. What is missing or was never seen is left out of the product.
 """
 
+import threading
+
 import numpy as np
 
 from dmsql_udfs.prediction.examples import Examples, Training
@@ -15,6 +17,8 @@ from dmsql_udfs.runtime.job import Job
 from dmsql_udfs.runtime.lean import lean
 from dmsql_udfs.text.vocabulary import TermCounts
 
+_BLOCK_ROWS = 1 << 15
+
 
 def fit(training: Training, job: Job) -> list[Part]:
     """Each item with its count in each class."""
@@ -22,7 +26,14 @@ def fit(training: Training, job: Job) -> list[Part]:
     items = all_items(training, job)
     job.reserve(24 * len(items.keys) * classes.most, "counting each item in each class")
     counts = np.zeros((len(items.keys), classes.most))
-    _count(itemise(examples, items, job), classes.of_rows, counts)
+    counting = threading.Lock()
+
+    def count(start: int, stop: int) -> None:
+        held = itemise(examples._replace(offsets=examples.offsets.clip(start, stop)), items, job)
+        with counting:
+            _count(held, classes.of_rows[start:stop], counts)
+
+    job.blocks(count, len(classes.of_rows), _BLOCK_ROWS)
     columns = item_columns(items, schema) | class_columns(counts, items.groups, classes)
     return [Part("item", items.groups, columns)]
 

@@ -265,7 +265,12 @@ def _order_by_share(tallies: Tallies, items: Ints, slot: int, descending: int) -
 def x_log_x(most: int) -> Floats:
     """Rounded so that sums of them are exact, and equal splits tie in any order of rows."""
     counts = np.arange(most + 1.0)
-    table: Floats = np.round(counts * np.log(np.maximum(counts, 1)) / _EXACT_STEP) * _EXACT_STEP
+    table: Floats = np.maximum(counts, 1)
+    np.log(table, out=table)
+    table *= counts
+    table /= _EXACT_STEP
+    np.rint(table, out=table)
+    table *= _EXACT_STEP
     return table
 
 
@@ -277,7 +282,7 @@ def sorted_list(numbers: Floats, groups: Ints) -> Ints:
     ranks = np.zeros(len(order), np.int64)
     np.cumsum(values[1:] != values[:-1], out=ranks[1:])
     ranks[np.searchsorted(values, np.inf) :] = MISSING_RANK
-    entries = ranks << 32 | order
+    entries = np.bitwise_or(np.left_shift(ranks, 32, out=ranks), order, out=ranks)
     if not groups[-1]:
         return entries
     return entries[np.sort(groups[order].astype(np.int64) << 32 | np.arange(len(order))) & ROW_BITS]
