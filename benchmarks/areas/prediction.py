@@ -1,7 +1,7 @@
 """Training and predicting, against scikit-learn with its export and encoding.
 
 The peer gets the quickest encoding found, Arrow's, except in the one race against scikit-learn's
-own `OrdinalEncoder`. Models differ in detail, so the answers are compared by their error on new rows.
+own `OrdinalEncoder`. Models differ in detail, so they are compared by their error on new rows.
 """
 
 import numpy as np

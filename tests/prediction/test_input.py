@@ -52,9 +52,7 @@ def test_answers_stay_with_their_rows_across_batches_and_groups(con):
         FROM range(300000) t(i)""")
     train(con, "t", "x", "y", partition_by="part")
     con.execute("CREATE TABLE scored AS FROM dmsql.predict('model', 't', partition_by := 'part')")
-    right = (
-        "SELECT count(*) FROM scored WHERE prediction = y AND probabilities[y] = 1 AND i = rowid"
-    )
+    right = "SELECT count(*) FROM scored WHERE (prediction, probabilities[y], i) = (y, 1, rowid)"
     assert rows(con, right) == [(300000,)]
 
 

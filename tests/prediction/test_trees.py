@@ -80,8 +80,8 @@ def test_unpruned_trees_equal_scikit_learn(con):
 )
 def test_noise_and_ids_grow_nothing(con, method, target):
     con.execute(f"""
-        CREATE TABLE t AS SELECT hash(16 * i + 1) % 1000 AS x, 'id' || i AS id, 'p' || i // 2 AS pair,
-            'c' || hash(16 * i + 2) % 50 AS city, {target} AS y
+        CREATE TABLE t AS SELECT hash(16 * i + 1) % 1000 AS x, 'id' || i AS id,
+            'p' || i // 2 AS pair, 'c' || hash(16 * i + 2) % 50 AS city, {target} AS y
         FROM range(5000) t(i)""")
     train(con, "t", "*", "y", method)
     assert len(model_rows(con, "node")) == 1
