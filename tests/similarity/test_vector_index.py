@@ -107,6 +107,13 @@ def test_bad_queries_and_indexes_are_named(con):
     refused(con, "FROM dmsql.vector_search('idx', [1, 1])", "mixes builds")
 
 
+@pytest.mark.parametrize("segment_rows", [2, 100])
+def test_vectors_of_unequal_length_are_refused(con, monkeypatch, segment_rows):
+    monkeypatch.setattr(_segments, "SEGMENT_CELLS", 16 * segment_rows)
+    con.execute("CREATE TABLE t AS SELECT i, range(1 + i // 2) AS v FROM range(4) t(i)")
+    refused(con, "FROM dmsql.vector_index('t', 'i', 'v')", "vectors of lengths 1 and 2")
+
+
 def test_the_first_format_still_opens(con):
     path = str(ROOT / "tests" / "stored" / "vector_index_1.parquet")
     found = rows(con, "FROM dmsql.vector_search(?, [599, 3], 2)", [path])

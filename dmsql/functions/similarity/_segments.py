@@ -30,12 +30,15 @@ def built(rows: Rows, metric: Metric) -> Answer:
     order = to_numpy(pc.sort_indices(keys)).astype(np.int64)
     cells = sum(len(to_ragged(f).values if is_list(f.type) else f) for f in features.flatten())
     rows.job.reserve(10 * cells + 20 * len(rows), "the index", "build it in parts")
+    widths: set[int] = set()
 
     def segment(start: int, stop: int) -> tuple[bytes, int] | None:
-        points = numeric.matrix(features, order[start:stop], "features", np.float64, rows.job)
+        own = features.take(to_arrow(order[start:stop]))
+        points = numeric.matrix(own, None, "features", np.float64, rows.job)
         kept = np.flatnonzero(usable(points, metric.name))
         if not len(kept):
             return None
+        widths.add(points.shape[1])
         settings = Settings(metric.name, metric.p, tuple(features.type.names), points.shape[1])
         points = points if len(kept) == len(points) else points[kept]
         chosen = to_arrow(order[start + kept])
@@ -44,6 +47,11 @@ def built(rows: Rows, metric: Metric) -> Answer:
 
     size = max(SEGMENT_CELLS * len(rows) // max(cells, 16 * len(rows), 1), 1)
     made = [each for each in rows.job.blocks(segment, len(rows), size) if each]
+    if len(widths) > 1:
+        raise InputError(
+            f"features hold vectors of lengths {min(widths)} and {max(widths)}; "
+            "they must all have one length"
+        )
     entries = np.array([count for _, count in made], np.int64)
     return rows.produced(data=[data for data, _ in made], entries=entries)
 

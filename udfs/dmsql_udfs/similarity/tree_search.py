@@ -62,14 +62,14 @@ class TreeSearch(Index):
         """About what share of its group's leaves a search reads, under a norm of squares."""
         space, tree = self.space, self.tree
         probes = np.linspace(0, len(space) - 1, _PROBES).astype(np.int64)
-        edges, shares = np.append(tree.roots, len(tree.nodes)), []
+        edges, is_read = np.append(tree.roots, len(tree.nodes)), []
         for found in self.search(space, probes, Wanted(_PROBE_NEIGHBOURS, math.inf, False), job):
             for row, last in zip(found.queries, found.rows[found.offsets[1:] - 1], strict=True):
                 group = np.searchsorted(space.offsets, row, side="right") - 1
                 own, point = slice(edges[group], edges[group + 1]), space.points[row]
                 gaps = box_gaps(self.rule, point, tree.boxes[own])[tree.nodes[own, RIGHT] == 0]
-                shares.append((gaps < np.square(point - space.points[last]).sum()).mean())
-        return float(np.mean(shares))
+                is_read.append(gaps < np.square(point - space.points[last]).sum())
+        return float(np.concatenate(is_read).mean())
 
     def schedule(self, queries: Space, job: Job) -> Ints:
         """Leaf by leaf, so that one query finds in the cache what the last one read."""
