@@ -69,7 +69,9 @@ def agglomerative(
         rows, space = metric.space(rows)
         # A space of sets orders them by how rare their items are, which other groups affect.
         is_sets = metric.name == "jaccard"
-        values = rows.keys("features").codes[0].reshape(-1, 1) if is_sets else space.values()
+        values = (
+            rows.keys("features").codes[0][:, None].astype(float) if is_sets else space.values()
+        )
         clusters, tree = agglomerate(space, values, k, linkage, rows.job)
         paths, spans = paths_of(tree, len(rows), rows.job)
         return rows.added(cluster=clusters, path=paths, **({"heights": spans} if heights else {}))

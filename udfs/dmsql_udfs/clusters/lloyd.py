@@ -69,7 +69,7 @@ def converge_alone(
     for row in range(size):
         state.labels[row] = -1
     shifts, tally = np.zeros(k), np.zeros((k, points.shape[1] + 2))
-    start = np.int64(0)
+    start = int(np.int64(0))  # a literal 0 would compile its callees a second time
     _reassign(points, weights, centres, shifts, state, start, size, tally, stop)
     if not stopped(stop):
         enough = tolerance * _measure(points, weights, centres, state, start, size)

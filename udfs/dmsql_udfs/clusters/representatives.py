@@ -184,7 +184,7 @@ def _closest(
         for step in range(count):
             block = home + step - (count if home + step >= count else 0)
             if bounds[block] < least:
-                squares_to(point, places.blocks[block], np.int64(_BLOCK), squares)
+                squares_to(point, places.blocks[block], len(squares), squares)
                 for place in range(_BLOCK):
                     if squares[place] < least:
                         owner = clusters.labels[block * _BLOCK + place]

@@ -55,7 +55,7 @@ def rock(
         chosen = start + sample_rows(end - start, sample_size, seed)
         sample = as_bits(sets, chosen, job)
         pairs, is_linked = count_links(neighbour_bits(sets, chosen, sample, needed, job), job)
-        steps = max(np.count_nonzero(is_linked) - k, 0)
+        steps = max(int(is_linked.sum()) - k, 0)
         merges, _ = merge_closest(pairs, len(chosen), LINKS, powers, steps, job.stop)
         found = np.where(is_linked, labels_after(merges, len(chosen)), NOISE)
         if len(chosen) < end - start:
@@ -159,7 +159,7 @@ def _mark_neighbours(
                 span -= half
             if span and items[bit] == members[position]:
                 own[bit >> 6] |= np.uint64(1) << np.uint64(bit & 63)
-        _count_shared(own, words, np.int64(0), shared)
+        _count_shared(own, words, int(np.int64(0)), shared)
         for word in range(len(own)):
             own[word] = 0
         for word in range(bits.shape[1]):

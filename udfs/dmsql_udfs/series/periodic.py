@@ -58,5 +58,5 @@ def periodic_patterns(
     chosen = pairs[found.items.values]
     cells[owners_of(found.items.offsets), chosen // item_count] = chosen % item_count
     order = np.lexsort((-lengths, -found.counts, found.groups))
-    counts, series = found.counts[order], found.groups[order]
-    return Patterns(cells[order], counts, counts / totals[series], lengths[order] == period, series)
+    counts, owners = found.counts[order], found.groups[order]
+    return Patterns(cells[order], counts, counts / totals[owners], lengths[order] == period, owners)
