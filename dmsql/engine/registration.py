@@ -26,20 +26,31 @@ _instances = itertools.count(1)
 _installing = threading.Lock()
 
 
-def install(connection: duckdb.DuckDBPyConnection, functions: Mapping[str, Function]) -> None:
-    """Register every function, unless the database has them already."""
+def install(
+    connection: duckdb.DuckDBPyConnection,
+    functions: Mapping[str, Function],
+    planner: Callable[[str], str] = udfs.plan,
+) -> bool:
+    """Register every function, unless the database has them already.
+
+    Returns whether `planner` now plans them. It must be a module-level function, since DuckDB only
+    borrows it.
+    """
     # On the connection itself, registering would abort an open transaction.
     with _installing, connection.cursor() as cursor:
         if _binds(cursor, INSTANCE):
-            return
+            return False
         _refuse_name_clash(cursor)
-        if not _binds(cursor, f"{_PLAN_UDF}(NULL)"):
+        is_first = not _binds(cursor, f"{_PLAN_UDF}(NULL)")
+        if is_first:
             _create_udfs(cursor)
+            cursor.create_function(_PLAN_UDF, planner)
         statements = ["ATTACH ':memory:' AS dmsql (READ_WRITE)", "BEGIN", _PLANNED]
         for function in functions.values():
             statements += _macro(function)
         statements += [f"CREATE MACRO {INSTANCE} AS {next(_instances)}::BIGINT", "COMMIT"]
         cursor.execute(";\n".join(statements))
+        return is_first
 
 
 def _binds(cursor: duckdb.DuckDBPyConnection, expression: str) -> bool:
@@ -84,7 +95,6 @@ def _create_udfs(cursor: duckdb.DuckDBPyConnection) -> None:
     create(START_UDF, udfs.start_stream, None, f"STRUCT({ERROR} VARCHAR, token BIGINT[])")
     create(CACHED_UDF, udfs.is_cached, ["BIGINT[]", "VARCHAR"], "BOOLEAN")
     create(LOAD_UDF, udfs.load, ["BIGINT[]", "VARCHAR", "BLOB"], "BOOLEAN")
-    cursor.create_function(_PLAN_UDF, udfs.plan)
 
 
 def _macro(function: Function) -> list[str]:

@@ -6,13 +6,13 @@ from pathlib import Path
 
 import duckdb
 
-from dmsql.connection import register
 from dmsql.engine import registration
 from dmsql.engine.sql import INTERNAL, literal
 from dmsql.functions import load_functions
 from dmsql.server.catalog import install_catalog
 from dmsql.server.guard import checked_plan
 from dmsql.server.options import Options
+from dmsql_udfs.errors import InputError
 
 
 class Database:
@@ -25,7 +25,8 @@ class Database:
         self._root = duckdb.connect(path, read_only=not options.write)
         self._folder = tempfile.TemporaryDirectory(prefix="dmsql-")
         try:
-            _register_guarded(self._root)
+            if not registration.install(self._root, load_functions(), checked_plan):
+                raise InputError(f"this process already has {path} open with dmsql; close it first")
             _freeze_functions(self._root, Path(self._folder.name, "functions.duckdb"))
             for name, value in _settings(options).items():
                 self._root.execute(f"SET GLOBAL {name} = {literal(value)}")
@@ -42,15 +43,6 @@ class Database:
         """Close the database, once its sessions have ended."""
         self._root.close()
         self._folder.cleanup()
-
-
-def _register_guarded(connection: duckdb.DuckDBPyConnection) -> None:
-    """Register dmsql with the guard's planner. Only the connection that made a UDF can drop it."""
-    load_functions()
-    registration._create_udfs(connection)
-    connection.remove_function(registration._PLAN_UDF)
-    connection.create_function(registration._PLAN_UDF, checked_plan)
-    register(connection)
 
 
 def _freeze_functions(connection: duckdb.DuckDBPyConnection, file: Path) -> None:

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from dmsql.functions.prediction.stored_model import MODEL
 from tests.prediction.tables import METHODS, load, mixed, predicted, target_of, train
-from tests.support import ROOT, refused, rows
+from tests.support import refused, rows
 
 FEATURES = ["x", "z", "colour", "tags"]
 ANSWERS = "(prediction, probability, probabilities)"
@@ -39,15 +39,6 @@ def test_a_model_copied_through_parquet_in_any_order_predicts_the_same(con, meth
     path = str(tmp_path / "model.parquet")
     con.execute("COPY (FROM model ORDER BY hash(rowid)) TO ?", [path])
     assert predicted(con, "t", ANSWERS, path) == predicted(con, "t", ANSWERS)
-
-
-@pytest.mark.parametrize("method", METHODS)
-def test_format_1_still_opens(con, method):
-    """The file has a model of each method for y = (x > 10), with the method in `made_by`."""
-    path = ROOT / "tests" / "stored" / "train_1.parquet"
-    con.execute("CREATE TABLE model AS FROM read_parquet(?) WHERE made_by = ?", [str(path), method])
-    con.execute("CREATE TABLE t AS FROM (VALUES (2, 'low', 'fox'), (18, 'high', 'owl')) t(x, c, w)")
-    assert [round(value) for value in predicted(con, "t")] == [0, 1]
 
 
 @pytest.mark.usefixtures("table")

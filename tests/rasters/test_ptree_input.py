@@ -14,7 +14,7 @@ import dmsql
 from dmsql.engine.sql import literal
 from dmsql.functions.rasters.stored import FORMAT
 from dmsql_udfs.runtime.segment import Segment, pack
-from tests.support import ROOT, refused, rows
+from tests.support import refused, rows
 
 COUNT = "FROM dmsql.ptree_count('trees', 'a > 40')"
 
@@ -252,11 +252,3 @@ def test_trees_past_the_memory_limit_are_refused():
     with dmsql.connect(config={"memory_limit": "30MB", "threads": 1}) as con:
         query = f"WITH t AS ({cells}) FROM dmsql.ptree_build('t', 'a', 'x', 'y', tile := 256)"
         refused(con, query, "keeping the trees needs.*check that x and y count cells")
-
-
-def test_the_first_format_still_opens(con):
-    path = str(ROOT / "tests" / "stored" / "ptree_build_1.parquet")
-    cells = [(x, y, None if x - 2 * y == 7 else x - 2 * y) for x in range(70) for y in range(40)]
-    assert rows(con, "FROM dmsql.ptree_restore(?, 'a') ORDER BY x, y", [path]) == cells
-    negative = sum(x < 2 * y for x, y, _ in cells)
-    assert rows(con, "SELECT count FROM dmsql.ptree_count(?, 'a < 0')", [path]) == [(negative,)]

@@ -8,6 +8,7 @@ import pytest
 import trustme
 from psycopg import errors
 
+import dmsql
 from dmsql.server import Options, tokens
 from dmsql_udfs.errors import InputError
 from tests.server.serving import PASSWORD, connect, make_shop, one, serve, wait_until
@@ -263,3 +264,8 @@ def test_connections_and_messages_have_limits():
             assert one(client, "SELECT length(%s)", ["x" * 2**19]) == 2**19
         wait_until(lambda: not server._clients)
         connect(server.port).close()
+
+
+def test_a_database_with_unguarded_functions_is_not_served(tmp_path):
+    with dmsql.connect(tmp_path / "open.duckdb"), pytest.raises(InputError, match="close it first"):
+        serve(tmp_path / "open.duckdb", write=True)

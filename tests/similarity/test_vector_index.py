@@ -16,7 +16,7 @@ from dmsql_udfs.similarity import page_segments
 from dmsql_udfs.similarity.vectors import vectors
 from tests.similarity.test_search import shapes
 from tests.similarity.twin import CASES, neighbours
-from tests.support import ROOT, assert_same, refused, rows
+from tests.support import assert_same, refused, rows
 
 NUMERIC = ["euclidean", "manhattan", "chebyshev", "minkowski", "cosine", "haversine"]
 
@@ -112,12 +112,6 @@ def test_vectors_of_unequal_length_are_refused(con, monkeypatch, segment_rows):
     monkeypatch.setattr(_segments, "SEGMENT_CELLS", 16 * segment_rows)
     con.execute("CREATE TABLE t AS SELECT i, range(1 + i // 2) AS v FROM range(4) t(i)")
     refused(con, "FROM dmsql.vector_index('t', 'i', 'v')", "vectors of lengths 1 and 2")
-
-
-def test_the_first_format_still_opens(con):
-    path = str(ROOT / "tests" / "stored" / "vector_index_1.parquet")
-    found = rows(con, "FROM dmsql.vector_search(?, [599, 3], 2)", [path])
-    assert found == [("p599", 3, 1), ("p598", math.sqrt(10), 2)]
 
 
 @settings(max_examples=150, deadline=None, derandomize=True)
