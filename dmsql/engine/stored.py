@@ -58,11 +58,15 @@ class Format(NamedTuple):
         """As `sealed`, for rows whose column `data` holds `segment.pack(…)`."""
         return self.sealed(f"SELECT sha256(data) AS hash, * FROM ({query})")
 
-    def is_whole(self, call: Call, table: Table, per: Sequence[object] = ()) -> str:
-        """A SQL condition that is true, or else refuses a foreign, truncated or edited table."""
+    def refusals(self, call: Call, table: Table) -> tuple[str, str]:
+        """SQL that refuses the table for its column `format`, and SQL that does for its seal."""
         name = table.name.replace("{}", "{ }")
         foreign = call.error(foreign_format(name, "{}", self.tag), "format")
-        broken = call.error(broken_seal(name, self.tag))
+        return foreign, call.error(broken_seal(name, self.tag))
+
+    def is_whole(self, call: Call, table: Table, per: Sequence[object] = ()) -> str:
+        """A SQL condition that is true, or else refuses a foreign, truncated or edited table."""
+        foreign, broken = self.refusals(call, table)
         return f"""(
             SELECT coalesce(bool_and(CASE
                 WHEN format::VARCHAR IS DISTINCT FROM {literal(self.tag)} THEN {foreign}

@@ -107,13 +107,8 @@ def _smallest_cuboid(call: Call, cube: Table, columns: Sequence[str]) -> str:
 
     `Format.is_whole` would read every cell of the cube, which can take longer than the facts do.
     """
-    name = literal(cube.name).replace("{}", "{ }")
-    foreign = call.error(f"{name} has format {{}}, and this release reads {CUBE.tag}", "format")
-    broken = call.error(
-        f"{name} is not as dmsql.{CUBE.builder} made it: rows are missing, repeated or edited; "
-        "build it again"
-    )
-    absent = call.error(f"{name} has no cuboid with {commas(map(identifier, columns))}")
+    foreign, broken = CUBE.refusals(call, cube)
+    absent = call.error(f"{literal(cube.name)} has no cuboid with {commas(map(identifier, columns))}")
     covers = f"list_has_all(grouped_by, {literal(list(columns))}::VARCHAR[])"
     return f"""
         WITH {_CHOSEN} AS MATERIALIZED (
