@@ -48,12 +48,12 @@ def test_partitions_equal_separate_calls(con, method, features):
 def test_answers_stay_with_their_rows_across_batches_and_groups(con):
     con.execute("""
         SET threads = 4;
-        CREATE TABLE t AS SELECT i, hash(i) % 7 AS part, hash(16 * i + 1) % 2 AS x, part * 2 + x AS y
+        CREATE TABLE t AS SELECT i, hash(i) % 7 AS part, hash(-i) % 2 AS x, part * 2 + x AS y
         FROM range(300000) t(i)""")
     train(con, "t", "x", "y", partition_by="part")
     con.execute("CREATE TABLE scored AS FROM dmsql.predict('model', 't', partition_by := 'part')")
-    right = "SELECT count(*) FROM scored WHERE (prediction, probabilities[y], i) = (y, 1, rowid)"
-    assert rows(con, right) == [(300000,)]
+    right = "prediction = y AND probabilities[y] = 1 AND i = rowid"
+    assert rows(con, f"SELECT count(*) FROM scored WHERE {right}") == [(300000,)]
 
 
 @pytest.mark.parametrize("method", METHODS)

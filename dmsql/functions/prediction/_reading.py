@@ -214,15 +214,15 @@ def _coded(feature: Feature, column: pa.Array, analyser: "Analyser | None", job:
     if feature.type == "words" and analyser:
         tokens = analyser.analyse(column, job)
         return _Coded(tokens.lexicon.terms, tokens.terms, owners_of(tokens.offsets))
-    owners = None
+    members: Ints | None = None
     if feature.type == "set":
         column, offsets = to_ragged(column)
-        owners = owners_of(offsets)
+        members = owners_of(offsets)
     encoded = pc.dictionary_encode(column)
     codes = to_numpy(encoded.indices)
     if encoded.null_count:
         codes = np.where(validity(encoded.indices), codes, np.int64(-1))
-    return _Coded(encoded.dictionary, codes, owners)
+    return _Coded(encoded.dictionary, codes, members)
 
 
 def _renumbered(coded: _Coded, numbers: Ints) -> _Coded:

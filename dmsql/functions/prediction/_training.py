@@ -66,7 +66,7 @@ def model_rows(call: Call, rows: Rows) -> Answer:
         if method in REGRESSIONS:
             one_each = Classes(np.zeros(len(rows), np.int32), np.arange(len(present) + 1))
             training = Training(schema, examples, one_each, rows.numbers("target"), options)
-            positions = np.empty(0, np.int64)
+            positions: Ints = np.empty(0, np.int64)
         else:
             classes, positions = _classes(rows, examples)
             training = Training(schema, examples, classes, None, options)
@@ -87,12 +87,12 @@ def _read(call: Call, rows: Rows) -> tuple[Schema, Examples]:
 
 
 def _complete(rows: Rows, schema: Schema, examples: Examples, method: str) -> Flags:
-    is_missing = np.isnan(examples.numbers)
-    is_complete: Flags = ~is_missing.any(axis=0)
+    is_complete = examples.is_complete
     has_some = np.logical_or.reduceat(is_complete, examples.offsets[:-1])
     if not has_some.all():
         first = has_some.argmin()
-        gaps = is_missing[:, examples.offsets[first] : examples.offsets[first + 1]].sum(axis=1)
+        start, stop = examples.offsets[first : first + 2]
+        gaps = np.isnan(examples.numbers[:, start:stop]).sum(axis=1)
         raise GroupError(
             f"method '{method}' learns from rows that have all their numbers, and there is none; "
             f"column {identifier(schema.features[gaps.argmax()].column)} is missing in "

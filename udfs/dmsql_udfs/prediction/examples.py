@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from dmsql_udfs.runtime.arrays import Floats, Ints, owners_of
+from dmsql_udfs.runtime.arrays import Flags, Floats, Ints, owners_of
 from dmsql_udfs.text.vocabulary import TermCounts
 
 NUMERIC, CATEGORICAL, BAG = range(3)
@@ -59,6 +59,11 @@ class Examples(NamedTuple):
     def groups(self) -> Ints:
         """Each row's group."""
         return owners_of(self.offsets)
+
+    @property
+    def is_complete(self) -> Flags:
+        """Whether each row has all its numbers."""
+        return np.asarray(~np.isnan(self.numbers).any(axis=0))
 
 
 class Classes(NamedTuple):

@@ -193,7 +193,8 @@ def _divide(
     """Give the node its best split, if it may have one, and arrange its rows by child."""
     start, stop, numeric = node["start"], node["stop"], len(data.numbers)
     outcomes = data.outcomes
-    rows, size = data.lists[-1, start:stop], np.int64(stop - start)
+    rows = data.lists[-1, start:stop]
+    size = len(rows)
     loss, parameters = _measure(data, scratch.total, rows, node)
     base_cost = NODE_COST + parameters + np.log(len(rules.feature_order))
     could_pay = loss > (0.0 if outcomes.is_regression else rules.pruning * base_cost)

@@ -53,7 +53,7 @@ def values_found(schema: Schema, examples: Examples, min_count: int = 1) -> list
     """The categories and words that are in at least `min_count` rows of a group."""
     of_rows, bags = examples.groups, examples.bags
     lines = [(of_rows, line) for line in examples.categories]
-    found = []
+    found: list[Found] = []
     for line in [*lines, (np.repeat(of_rows, np.diff(bags.offsets)), bags.terms)]:
         groups, values, counts = distinct_in_groups(*line)
         groups, values = groups[counts >= min_count], values[counts >= min_count]
@@ -65,11 +65,11 @@ def values_found(schema: Schema, examples: Examples, min_count: int = 1) -> list
 def items_of(found: list[Found], schema: Schema, group_count: int) -> Items:
     """Number what was found."""
     groups, features, keys = (np.concatenate(parts) for parts in zip(*found, strict=True))
-    width = len(schema.features)
-    cells = groups.astype(np.int64) * width + features
+    groups, width = groups.astype(np.int64), len(schema.features)
+    cells = groups * width + features
     order = np.lexsort((keys, cells))
     starts = offsets_of(np.bincount(cells, minlength=group_count * width))
-    return Items(*np.divmod(cells[order], width), keys[order], starts, width)
+    return Items(groups[order], features[order], keys[order], starts, width)
 
 
 def itemise(examples: Examples, items: Items, job: Job) -> TermCounts:
@@ -157,7 +157,7 @@ def first_at_least(keys: Any, start: int, stop: int, key: Any) -> int:
     while size > 1:
         # With no branch on the keys, the processor has nothing to guess wrong.
         half = size >> 1
-        start += half & -np.int64(keys[np.uint64(start + half - 1)] < key)
+        start += half & -int(keys[np.uint64(start + half - 1)] < key)
         size -= half
     return start + (size > 0 and keys[np.uint64(start)] < key)
 
@@ -167,10 +167,10 @@ def _find(keys: Floats, start: int, stop: int, value: int) -> int:
     if start == stop:
         return -1
     # A group that has every value of the feature needs no search.
-    item = start + value - np.int64(keys[np.uint64(start)])
+    item = start + value - int(keys[np.uint64(start)])
     if not (start <= item < stop and keys[np.uint64(item)] == value):
         item = first_at_least(keys, start, stop, np.float64(value))
-    return int(item) if item < stop and keys[np.uint64(item)] == value else -1
+    return item if item < stop and keys[np.uint64(item)] == value else -1
 
 
 @lean

@@ -123,8 +123,7 @@ def _euclidean(schema: Schema, section: Section, items: Items) -> tuple[Space, P
         return vectors(scores.clip(-LARGEST_COORDINATE, LARGEST_COORDINATE), offsets=offsets)
 
     def place(examples: Examples, job: Job) -> tuple[Space, Flags]:
-        is_complete = ~np.isnan(examples.numbers).any(axis=0)
-        return space(examples.numbers.T, examples.groups, examples.offsets), is_complete
+        return space(examples.numbers.T, examples.groups, examples.offsets), examples.is_complete
 
     return space(stored, section.groups, section.offsets), place
 

@@ -126,7 +126,8 @@ def _solve(
         return sums
 
     def normal_product(piece: _Design) -> Floats:
-        _fitted(piece, *parts(direction), fitted)
+        slopes, effects = parts(direction)
+        _fitted(piece, slopes, effects, fitted)
         return correlations(piece, fitted)
 
     # Exact for categories. For words any figure of about the right size will do.

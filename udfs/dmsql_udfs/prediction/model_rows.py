@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 
 from dmsql_udfs.errors import InputError
 from dmsql_udfs.prediction.examples import ROLES, Classes, Examples, Feature, Schema
-from dmsql_udfs.runtime.arrays import Flags, Floats, Ints, Ragged, offsets_of, owners_of
+from dmsql_udfs.runtime.arrays import Array, Flags, Floats, Ints, Ragged, offsets_of, owners_of
 from dmsql_udfs.runtime.arrow import take, to_arrow, to_numpy, to_ragged, validity
 from dmsql_udfs.runtime.job import Job
 
@@ -147,7 +147,7 @@ class Section:
 
     def features(self) -> Ints:
         """Each row's feature, or -1."""
-        return self._model.row_features[self.rows]
+        return self._model.row_features.take(self.rows)
 
     def values(self) -> Ragged:
         """The `categories` column as value numbers."""
@@ -205,7 +205,7 @@ class Model:
         """A column of the rows of a kind, which must be the same in every group."""
         section = self.section(kind)
         values = section.column(name).to_pylist()
-        first = values[: section.offsets[1]]
+        first: list[Any] = values[: section.offsets[1]]
         sizes_agree = (np.diff(section.offsets) == len(first)).all()
         require(sizes_agree and values == first * self.group_count, "its groups were trained apart")
         return first
@@ -235,5 +235,5 @@ class Model:
         return Schema(features, take(texts, firsts), starts), listed
 
 
-def _filled(column: pa.Array, missing: float) -> Any:
+def _filled(column: pa.Array, missing: float) -> Array:
     return np.where(validity(column), to_numpy(column), missing)

@@ -37,7 +37,7 @@ def bitmaps_of(held: TermCounts, offsets: Ints, items: Items, wanted: Ints, job:
 def count_matches(bitmaps: Bitmaps, rules: Ragged, job: Job) -> Ints:
     """How many rows have all of each rule's items."""
     counts = np.empty(len(rules.offsets) - 1, np.int64)
-    members, offsets = np.require(rules.values, np.int32, "CW"), rules.offsets
+    members, offsets = rules
 
     def count(first: int, stop: int) -> None:
         _count(bitmaps, members, offsets[first : stop + 1], _spare(bitmaps), counts[first:stop])
@@ -59,8 +59,18 @@ def cover(
     is_kept, is_decided = np.zeros(len(groups), bool), np.zeros(offsets[-1], bool)
 
     def choose(first: int, stop: int) -> None:
-        found = rule_offsets, own_classes.astype(np.int64), classes.of_rows, is_kept, is_decided
-        _cover(bitmaps, *rules, *found, first, stop, _spare(bitmaps), _spare(bitmaps), job.stop)
+        given = rules.values, rules.offsets, rule_offsets, own_classes, classes.of_rows
+        _cover(
+            bitmaps,
+            *given,
+            is_kept,
+            is_decided,
+            first,
+            stop,
+            _spare(bitmaps),
+            _spare(bitmaps),
+            job.stop,
+        )
 
     job.group_blocks(choose, offsets, 1 << 14)
     kept = np.flatnonzero(is_kept)

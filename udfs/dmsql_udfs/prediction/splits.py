@@ -136,9 +136,9 @@ def split_numbers(outcomes: Outcomes, scratch: Scratch, entries: Ints) -> Split:
                 below = first[0] + running
                 both = below * below / count + (total[0] - below) ** 2 / (size - count)
             else:
-                slot = np.uint32(slots[row])
-                here, there = np.int64(first[slot]), np.int64(total[slot] - first[slot])
-                first[slot] += 1
+                own = np.uint32(slots[row])
+                here, there = np.int64(first[own]), np.int64(total[own] - first[own])
+                first[own] += 1
                 running += (table[np.uint64(here + 1)] - table[np.uint64(here)]) + (
                     table[np.uint64(there - 1)] - table[np.uint64(there)]
                 )
@@ -282,10 +282,11 @@ def sorted_list(numbers: Floats, groups: Ints) -> Ints:
     ranks = np.zeros(len(order), np.int64)
     np.cumsum(values[1:] != values[:-1], out=ranks[1:])
     ranks[np.searchsorted(values, np.inf) :] = MISSING_RANK
-    entries = np.bitwise_or(np.left_shift(ranks, 32, out=ranks), order, out=ranks)
-    if not groups[-1]:
-        return entries
-    return entries[np.sort(groups[order].astype(np.int64) << 32 | np.arange(len(order))) & ROW_BITS]
+    entries: Ints = np.bitwise_or(np.left_shift(ranks, 32, out=ranks), order, out=ranks)
+    if groups[-1]:
+        by_group = np.sort(groups[order].astype(np.int64) << 32 | np.arange(len(order)))
+        entries = entries[by_group & ROW_BITS]
+    return entries
 
 
 @inlined
@@ -310,4 +311,6 @@ def count_classes(outcomes: Outcomes, total: Floats, entries: Ints) -> int:
 def new_scratch(width: int, feature_count: int) -> Scratch:
     """Scratch for `width` classes."""
     counts: Array = np.zeros(feature_count, np.int64)
-    return Scratch(*np.zeros((2, width)), counts, np.zeros(_CLASSES_TO_ORDER_BY, np.int64))
+    return Scratch(
+        np.zeros(width), np.zeros(width), counts, np.zeros(_CLASSES_TO_ORDER_BY, np.int64)
+    )

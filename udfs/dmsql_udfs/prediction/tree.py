@@ -57,7 +57,9 @@ def _class_counts(training: Training, nodes: Array, rows: Ints) -> Floats:
     leaves = np.empty(len(rows), np.int32)
     leaves[rows] = owners_of(edges) + 1
     before = training.classes.tally(leaves, len(edges)).cumsum(axis=0)
-    return before[edges.searchsorted(nodes["stop"])] - before[edges.searchsorted(nodes["start"])]
+    first, last = (edges.searchsorted(nodes[end]) for end in ("start", "stop"))
+    counts: Floats = before[last] - before[first]
+    return counts
 
 
 def _listed(training: Training, items: Items, nodes: Array, rows: Ints) -> Ragged:
