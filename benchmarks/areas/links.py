@@ -4,7 +4,6 @@ from functools import partial
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from benchmarks.harness import Race, benchmark, computed
 
@@ -28,20 +27,25 @@ def load_edges(con, ids):
 
 
 def adjacency(con):
-    """The nodes, and the matrix of distinct edges. Integer ids serve as row numbers."""
+    """The nodes, and the matrix of distinct edges."""
     from scipy.sparse import csr_matrix
 
-    a, b = con.sql("FROM edges").to_arrow_table().columns
-    ends = pa.chunked_array([*a.chunks, *b.chunks])
-    if pa.types.is_integer(ends.type):
-        codes = ends.to_numpy()
-        used = np.zeros(codes.max() + 1, np.bool_)
-        used[codes] = True
-        nodes, codes = np.flatnonzero(used), (np.cumsum(used, dtype=np.int32) - 1)[codes]
+    if con.table("edges").types[0] == "INTEGER":
+        ends = [end.to_numpy() for end in con.sql("FROM edges").to_arrow_table().columns]
+        used = np.zeros(max(end.max() for end in ends) + 1, np.bool_)
+        used[ends[0]] = used[ends[1]] = True
+        nodes, numbers = np.flatnonzero(used), np.cumsum(used, dtype=np.int32) - 1
+        a, b = (numbers[end] for end in ends)
     else:
-        encoded = pc.dictionary_encode(ends).combine_chunks()
-        nodes, codes = encoded.dictionary, encoded.indices.to_numpy()
-    cells = np.ones(len(a), np.bool_), (codes[: len(a)], codes[len(a) :])
+        # DuckDB's joins number text faster than pyarrow's dictionary encoding does.
+        con.execute("""CREATE OR REPLACE TEMP TABLE nodes AS
+            SELECT node, (row_number() OVER () - 1)::INTEGER AS number
+            FROM (SELECT a AS node FROM edges UNION SELECT b FROM edges)""")
+        nodes = con.sql("SELECT node FROM nodes ORDER BY number").to_arrow_table()["node"]
+        numbered = con.sql("""SELECT x.number, y.number
+            FROM edges JOIN nodes x ON a = x.node JOIN nodes y ON b = y.node""")
+        a, b = (end.to_numpy() for end in numbered.to_arrow_table().columns)
+    cells = np.ones(len(a), np.bool_), (a, b)
     return nodes, csr_matrix(cells, (len(nodes), len(nodes)))
 
 

@@ -50,6 +50,6 @@ def lsi(call: Call, source: Table, text: tuple[Column, ...], components: int) ->
         space = fit_space(rows.fit.column("text"), analyser, components, rows.job)
         tokens = analyser.analyse(rows.column("text"), rows.job, singles=True)
         vectors = space.vectors(tokens, rows.job)
-        return rows.added(vector=to_arrow(vectors, vectors.any(axis=1)))
+        return rows.added(vector=to_arrow(vectors, (vectors != 0).sum(axis=1) > 0))
 
     return annotate(call, Input(source, {"text": document(call, text)}), kernel, _VECTOR)

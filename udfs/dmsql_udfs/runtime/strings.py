@@ -1,19 +1,18 @@
 """Numbering and sorting many strings, eight bytes at a time."""
 
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any, TypeVar
+from functools import partial
+from typing import TypeVar
 
-import numba
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from llvmlite import ir
-from numba.extending import intrinsic
 
 from dmsql_udfs.runtime.arrays import Array, Ints, offsets_of
 from dmsql_udfs.runtime.arrow import to_arrow, to_bytes, to_numpy, validity
 from dmsql_udfs.runtime.job import Job
 from dmsql_udfs.runtime.lean import inlined, lean
+from dmsql_udfs.runtime.memory import prefetch, word_at
 
 Block = TypeVar("Block")
 
@@ -46,14 +45,14 @@ class StringTable:
         room = 2 * len(starts) + int(ends.sum() - starts.sum()) // 8
         self._records = _with_room(self._records, self._places[self._count], room)
         self._places = _with_room(self._places, self._count + 1, len(starts))
-        scratch, done = np.empty((2, _BATCH), np.int64), 0
+        tags, done = np.empty(_BATCH, np.int64), 0
         while done < len(starts):
             if 2 * self._count >= len(self._slots):
                 old, self._slots = self._slots, np.zeros(4 * len(self._slots), np.int64)
                 _move_slots(old, self._slots)
             table = self._slots, self._records, self._places
             done, self._count = _add(
-                content, starts, ends, done, *table, self._count, scratch, numbers
+                content, starts, ends, done, *table, self._count, tags, numbers
             )
         return numbers
 
@@ -92,7 +91,7 @@ def number_blocks(
     table, numbered = shares[0]
     for own, parts in shares[1:]:
         renumbered = np.append(table.add(own.strings()), np.int32(-1))
-        job.map(lambda part, new=renumbered: _replace(part, new), parts)
+        job.map(partial(_replace, renumbered), parts)
         numbered += parts
     return table, numbered
 
@@ -146,26 +145,8 @@ def _with_room(array: Array, used: int, more: int) -> Array:
     return larger
 
 
-def _replace(numbers: Ints, new: Ints) -> None:
+def _replace(new: Ints, numbers: Ints) -> None:
     numbers[:] = new.take(numbers)
-
-
-if TYPE_CHECKING:
-
-    def word_at(content: Any, at: int) -> int: ...
-
-else:
-
-    @intrinsic
-    def word_at(typing_context, content, at):
-        """Eight bytes from any place, the first of them lowest."""
-
-        def generate(context, builder, signature, arguments):
-            data = context.make_array(content)(context, builder, arguments[0]).data
-            address = builder.gep(data, [arguments[1]])
-            return builder.load(builder.bitcast(address, ir.IntType(64).as_pointer()), align=1)
-
-        return numba.int64(content, numba.int64), generate
 
 
 @inlined
@@ -185,11 +166,11 @@ def _add(
     records: Ints,
     places: Ints,
     count: int,
-    scratch: Ints,
+    tags: Ints,
     numbers: Ints,
 ) -> tuple[int, int]:
     """Add spans from `done` on, until the slots are half full. Returns `done` and `count`."""
-    mask, tags, touched = len(slots) - 1, scratch[0], scratch[1]
+    mask = len(slots) - 1
     while done < len(starts) and 2 * count <= mask:
         stop = min(done + _BATCH, len(starts))
         own_starts, own_ends, own_numbers = starts[done:stop], ends[done:stop], numbers[done:stop]
@@ -202,11 +183,11 @@ def _add(
                 code = (code ^ code >> 29) + word_before(content, at, end)
             code *= _MULTIPLIER
             tags[index] = (code ^ code >> 29) * _MULTIPLIER >> 32
-        # With no branch between them, these reads wait for memory all at once.
+            prefetch(slots, tags[index] & mask)
         for index in range(stop - done):
-            touched[index] = slots[np.uint64(tags[index] & mask)]
-        for index in range(stop - done):
-            touched[index] = records[touched[index] & _LOW]
+            place = slots[np.uint64(tags[index] & mask)] & _LOW
+            prefetch(records, place)
+            prefetch(records, place + 2)
         for index in range(stop - done):
             start, end, tag = own_starts[index], own_ends[index], tags[index]
             slot = tag & mask

@@ -10,6 +10,7 @@ from typing import Any, TypeAlias
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
 from dmsql_udfs.runtime.arrays import Array, Ints, offsets_of
 from dmsql_udfs.runtime.arrow import to_bytes, to_numpy
@@ -43,7 +44,7 @@ class Reader:
         """`count` integers within bounds, as int32."""
         planes = self._decompressed(name)
         require(count in (None, planes.shape[1]), name)
-        values = planes[0].astype(np.int32)
+        values: NDArray[np.int32] = planes[0].astype(np.int32)
         for index, plane in enumerate(planes[1:], 1):
             values |= plane.astype(np.int32) << 8 * index
         require(len(values) == 0 or low <= values.min() <= int(values.max()) < below, name)

@@ -80,4 +80,5 @@ def _bits(terms: Ints) -> Array:
     """The bits of each term: bytes of a hash of its number."""
     mixed = (terms.astype(np.uint64) + np.uint64(1)) * np.uint64(0x9E3779B97F4A7C15)
     mixed = (mixed ^ mixed >> np.uint64(32)) * np.uint64(0xBF58476D1CE4E5B9)
-    return mixed.astype("<u8").view(np.uint8).reshape(-1, 8)[:, -_TERM_BITS:]
+    hashed: Array = mixed.astype("<u8").view(np.uint8).reshape(-1, 8)
+    return hashed[:, -_TERM_BITS:]

@@ -13,7 +13,8 @@ import numpy as np
 from dmsql_udfs.runtime.arrays import Array, Ints
 from dmsql_udfs.runtime.compiled import trailing_zeros
 from dmsql_udfs.runtime.lean import inlined, lean
-from dmsql_udfs.runtime.strings import PADDING, word_at
+from dmsql_udfs.runtime.memory import word_at
+from dmsql_udfs.runtime.strings import PADDING
 
 COLUMN_BREAK = 0x1E
 """The character between two columns of one document."""

@@ -8,7 +8,7 @@ there. Every document adds its terms in one order, so equal documents get equal 
 
 import threading
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
@@ -19,6 +19,8 @@ from dmsql_udfs.runtime.lean import lean
 from dmsql_udfs.text.vocabulary import TermCounts
 from dmsql_udfs.text.weighting import Impacts
 
+_ZERO = cast(int, np.int64(0))
+"""For a literal 0, numba would compile each callee a second time."""
 _BLOCK_QUERIES = 64
 _ROUNDING_SLACK = 1 + 1e-9
 _LOOKUP_COST = 16
@@ -148,7 +150,7 @@ def _rank(
         for entry in range(offsets[query], offsets[query + 1]):
             total += bounds[entry]
         remaining = total * _ROUNDING_SLACK
-        threshold, count = 0.0, np.int64(0)
+        threshold, count = 0.0, _ZERO
         for entry in range(offsets[query], offsets[query + 1]):
             if stopped(stop):
                 return
@@ -170,7 +172,7 @@ def _rank(
         for size in range(sizes[query] - 1, 0, -1):
             document, score = heap[size], heap_scores[size]
             heap[size], heap_scores[size] = heap[0], heap_scores[0]
-            _sift(heap, heap_scores, size, np.int64(0), document, score, ties)
+            _sift(heap, heap_scores, size, _ZERO, document, score, ties)
         for document in candidates[:count]:
             sums[np.uint32(document)] = 0
 
@@ -261,7 +263,7 @@ def _select(
     documents: Ints, sums: Floats, ties: Ints, floor: float, heap: Ints, heap_scores: Floats
 ) -> int:
     """Fill a heap, worst first, with the best documents that reach `floor`; return its size."""
-    size = np.int64(0)
+    size = _ZERO
     for document in documents:
         score = sums[np.uint32(document)]
         if score < floor:
@@ -273,7 +275,7 @@ def _select(
                 _make_heap(heap, heap_scores, size, ties)
                 floor = heap_scores[0]
         elif score > floor or ties[document] < ties[heap[0]]:
-            _sift(heap, heap_scores, size, np.int64(0), document, score, ties)
+            _sift(heap, heap_scores, size, _ZERO, document, score, ties)
             floor = heap_scores[0]
     if size < len(heap):
         _make_heap(heap, heap_scores, size, ties)
