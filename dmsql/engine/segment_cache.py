@@ -71,8 +71,6 @@ def load(query: Query, content_hash: str, content: bytes | None) -> None:
 
 def segments_of(rows: "Rows") -> list[Segment]:
     """The segment of each row of a `Format.segments` input, in no set order. Call it once."""
-    hashes = rows.column("hash").to_pylist()
-    segments = [pins.pinned(rows.query, content_hash, release=True) for content_hash in hashes]
     totals: Counter[str | None] = Counter()
     for found, seal, digest, table, tag, _ in rows.column("stored").to_pylist():
         if found != tag:
@@ -80,6 +78,8 @@ def segments_of(rows: "Rows") -> list[Segment]:
         totals[seal if digest else None] += int(digest or 0)
     if any(seal != str(total) for seal, total in totals.items()):
         raise InputError(broken_seal(table, tag))
+    hashes = rows.column("hash").to_pylist()
+    segments = [pins.pinned(rows.query, content_hash, release=True) for content_hash in hashes]
     if None in segments:
         raise InputError(
             f"{literal(table)} holds a segment that was damaged or edited; build it again"
