@@ -43,7 +43,6 @@ def statsmodels_ets(history, period, horizon):
         for trend in (None, "add")
     ]
     best = min(fits, key=lambda fit: np.nan_to_num(fit.aicc, nan=np.inf))
-    np.random.seed(0)
     frame = best.get_prediction(len(history), len(history) + horizon - 1).summary_frame(alpha=0.05)
     return frame[["mean", "pi_lower", "pi_upper"]].to_numpy().T
 
