@@ -1,8 +1,7 @@
 """Data mining as SQL table functions inside DuckDB. This module follows DB-API 2.0 (PEP 249)."""
 
-from typing import TYPE_CHECKING
-
 import importlib
+from typing import TYPE_CHECKING
 
 from duckdb import (
     DatabaseError,

@@ -108,7 +108,9 @@ def _smallest_cuboid(call: Call, cube: Table, columns: Sequence[str]) -> str:
     `Format.is_whole` would read every cell of the cube, which can take longer than the facts do.
     """
     foreign, broken = CUBE.refusals(call, cube)
-    absent = call.error(f"{literal(cube.name)} has no cuboid with {commas(map(identifier, columns))}")
+    absent = call.error(
+        f"{literal(cube.name)} has no cuboid with {commas(map(identifier, columns))}"
+    )
     covers = f"list_has_all(grouped_by, {literal(list(columns))}::VARCHAR[])"
     return f"""
         WITH {_CHOSEN} AS MATERIALIZED (

@@ -13,7 +13,6 @@ LANES = 8
 if TYPE_CHECKING:
 
     def intersect(bits: Any, left: int, right: int, result: int) -> int: ...
-    def prefetch(array: Any, index: int) -> None: ...
     def spend(room: Any, index: int, amount: int) -> None: ...
 
 else:
@@ -49,20 +48,6 @@ else:
             return call(f"llvm.vector.reduce.add.v{LANES}i64", word, builder.load(counts))
 
         return numba.int64(bits, numba.int64, numba.int64, numba.int64), generate
-
-    @intrinsic
-    def prefetch(typing_context, array, index):
-        """Start to load an element that will soon be read."""
-
-        def generate(context, builder, signature, arguments):
-            data = context.make_array(array)(context, builder, arguments[0]).data
-            address = builder.bitcast(builder.gep(data, [arguments[1]]), cgutils.voidptr_t)
-            flag = ir.IntType(32)
-            kind = ir.FunctionType(ir.VoidType(), [address.type, flag, flag, flag])
-            function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-            builder.call(function, [address, flag(0), flag(3), flag(1)])
-
-        return numba.void(array, numba.int64), generate
 
     @intrinsic
     def spend(typing_context, room, index, amount):

@@ -21,10 +21,11 @@ from dmsql_udfs.patterns.bitmap_search import (
     search_bitmaps,
 )
 from dmsql_udfs.patterns.growth import grown
-from dmsql_udfs.patterns.intrinsics import LANES, prefetch, spend
+from dmsql_udfs.patterns.intrinsics import LANES, spend
 from dmsql_udfs.runtime.arrays import Array, Ints, offsets_of
 from dmsql_udfs.runtime.compiled import kernel, stopped
 from dmsql_udfs.runtime.lean import lean
+from dmsql_udfs.runtime.memory import prefetch
 
 _AHEAD = 12
 _MOST_SPLITS = 32

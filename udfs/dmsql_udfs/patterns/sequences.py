@@ -14,13 +14,14 @@ from dmsql_udfs.errors import InputError
 from dmsql_udfs.patterns.baskets import number_within_groups
 from dmsql_udfs.patterns.events import Events
 from dmsql_udfs.patterns.growth import grown
-from dmsql_udfs.patterns.intrinsics import prefetch, spend
+from dmsql_udfs.patterns.intrinsics import spend
 from dmsql_udfs.patterns.limits import check_patterns, most_patterns
 from dmsql_udfs.runtime.arrays import Array, Ints, Ragged, owners_of
 from dmsql_udfs.runtime.compiled import kernel, stopped
 from dmsql_udfs.runtime.grouping import counting_order
 from dmsql_udfs.runtime.job import UNLIMITED, Job
 from dmsql_udfs.runtime.lean import lean
+from dmsql_udfs.runtime.memory import prefetch
 
 # A *cell* is an item in an event. A *step* is twice an item, plus 1 if it starts a new itemset.
 _ITEM, _EVENT = range(2)
