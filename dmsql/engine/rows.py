@@ -131,11 +131,9 @@ class Rows:
         A column is anything that `dmsql_udfs.runtime.arrow.to_arrow` takes.
         """
         arrays = _as_arrow(columns, len(self))
-        if self._order is not None:
-            numbers = to_numpy(self._columns[ROW]) - 1 if ROW in self._columns else None
-            indices = np.full(self._total, -1)
-            indices[self._order if numbers is None else numbers[self._order]] = np.arange(len(self))
-            arrays = {name: take(array, indices) for name, array in arrays.items()}
+        if (indices := self._indices_by_source_row()) is not None:
+            taken = self.job.map(lambda array: take(array, indices), list(arrays.values()))
+            arrays = dict(zip(arrays, taken, strict=True))
         return Answer(np.arange(1, self._total + 1), arrays)
 
     def produced(self, sizes: Any = None, /, **columns: Any) -> Answer:
@@ -147,6 +145,19 @@ class Rows:
             sizes = [len(next(iter(arrays.values())))]
         places = owners_of(offsets_of(sizes))
         return Answer(places, _as_arrow(arrays, len(places)))
+
+    def _indices_by_source_row(self) -> Ints | None:
+        """Each source row's index among these rows, or -1. None if these are the source's rows."""
+        if self._order is None:
+            return None
+        numbers = self._order
+        if ROW in self._columns:
+            numbers = to_numpy(self._columns[ROW]).take(numbers) - 1
+        if len(numbers) == self._total and _ascends(numbers):
+            return None
+        indices = np.full(self._total, -1)
+        indices[numbers] = np.arange(len(numbers))
+        return indices
 
     def _arrange(self, group_count: int) -> None:
         if ROW in self._columns:
@@ -162,11 +173,15 @@ class Rows:
 
 def _source_order(numbers: Ints) -> Ints | None:
     """The order that sorts distinct row numbers, or None if they are sorted."""
-    if (numbers[1:] > numbers[:-1]).all():
+    if _ascends(numbers):
         return None
     order = np.full(numbers.max() + 1, -1)
     order[numbers] = np.arange(len(numbers))
     return order[1:] if len(order) == len(numbers) + 1 else order[order >= 0]
+
+
+def _ascends(numbers: Ints) -> bool:
+    return bool((numbers[1:] > numbers[:-1]).all())
 
 
 def _as_arrow(columns: Mapping[str, Any], length: int) -> dict[str, pa.Array]:

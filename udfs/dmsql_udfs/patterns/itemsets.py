@@ -103,8 +103,8 @@ class Miner:
         size = max(starts[-1] // (_TASKS_PER_THREAD * job.threads), _ROWS_PER_TASK)
         trails = job.group_blocks(Search(self.database, goal, budget, job.stop).trail, starts, size)
         sizes = np.array([_measure(trail) for trail in trails], np.int64).reshape(-1, 3)
-        found = max(sizes[:, 0].sum(), most + 1 if room[-1] < 0 else 0)
-        check_patterns(job, limit, found, sizes[:, 1].sum(), "frequent itemsets")
+        found = max(int(sizes[:, 0].sum()), most + 1 if room[-1] < 0 else 0)
+        check_patterns(job, limit, found, int(sizes[:, 1].sum()), "frequent itemsets")
         return self._spelled(trails, sizes, goal.kind == ALL), room[:-1] < 0
 
     def _spelled(self, trails: list[Ints], sizes: Ints, has_every_prefix: bool) -> Itemsets:

@@ -28,7 +28,7 @@ def bitmaps_of(held: TermCounts, offsets: Ints, items: Items, wanted: Ints, job:
     """The bitmaps of the wanted items."""
     sizes = np.zeros(len(items.keys), np.int64)
     sizes[wanted] = (np.diff(offsets)[items.groups[wanted]] + 63) // 64
-    job.reserve(8 * sizes.sum(), "matching rules with rows", "raise min_support")
+    job.reserve(8 * int(sizes.sum()), "matching rules with rows", "raise min_support")
     bitmaps = Bitmaps(np.zeros(sizes.sum(), np.uint64), offsets_of(sizes), offsets)
     _fill(held, bitmaps)
     return bitmaps

@@ -29,8 +29,8 @@ def distance_trend(distances: Floats, values: Floats, bins: int) -> Trend:
     across, up = distances - distances.mean(), values - values.mean()
     slope = r2 = np.nan
     if np.ptp(distances):
-        slope = across @ up / (across @ across) if np.ptp(values) else 0.0
-        r2 = min(slope * (across @ up) / (up @ up), 1.0) if np.ptp(values) else np.nan
+        slope = float(across @ up / (across @ across)) if np.ptp(values) else 0.0
+        r2 = min(float(slope * (across @ up) / (up @ up)), 1.0) if np.ptp(values) else np.nan
     line = slope, values.mean() - slope * distances.mean(), r2
     return Trend(
         used,

@@ -33,7 +33,7 @@ def impacts_of(postings: Postings, document_count: int, model: str) -> Impacts:
     frequencies = np.diff(starts)
     if model == "bm25":
         idf = np.log1p((document_count - frequencies + 0.5) / (frequencies + 0.5))
-        relative = lengths * (document_count / max(lengths.sum(), 1))
+        relative = lengths * (document_count / max(float(lengths.sum()), 1))
         impacts = (_K1 * (1 - _B + _B * relative)).take(documents)
         impacts += counts
         np.divide(counts, impacts, out=impacts)
