@@ -26,6 +26,8 @@ LARGEST_VALUE = 1e100
 
 _BYTES_PER_STEP = 64
 
+_DAY, _MONTH = np.timedelta64(1, "D"), np.timedelta64(1, "M")
+
 
 class Observations(NamedTuple):
     """The rows of some series, in any order."""
@@ -83,10 +85,11 @@ class Times(NamedTuple):
         series = owners_of(self.offsets)
         latest = np.zeros(len(self.offsets) - 1, np.int64)
         np.maximum.at(latest, series, days)
-        ends_month = (dates[rows] + 1).astype("M8[M]") != own_months[rows]
+        ends_month = (dates[rows] + _DAY).astype("M8[M]") != own_months[rows]
         wanted = np.where(ends_month, latest[series[rows]], days[rows])
-        month = own_months[rows] + months.astype(np.int64)
-        later = np.minimum(month.astype("M8[D]") + wanted, (month + 1).astype("M8[D]") - 1)
+        month = own_months[rows] + months.astype(np.int64) * _MONTH
+        last = (month + _MONTH).astype("M8[D]") - _DAY
+        later = np.minimum(month.astype("M8[D]") + wanted * _DAY, last)
         spans: Ints = (later - dates[rows]).astype(np.int64) * self.clock.ticks_per_day
         return spans
 
