@@ -15,12 +15,9 @@ from dmsql.engine.parameters import REQUIRED, Parameter
 from dmsql.engine.result import ERROR, RESULTS, BatchResult
 from dmsql.engine.shapes import START_UDF
 from dmsql.engine.sql import INTERNAL, commas, identifier, literal, struct
-from dmsql.engine.stored import CACHED_UDF, LOAD_UDF
+from dmsql.engine.stored import LOAD_UDF, UNCACHED_UDF
 
 _PLAN_UDF = f"{INTERNAL}plan"
-_PLANNED = f"""
-    CREATE MACRO dmsql.main.__planned(plan) AS
-    CASE WHEN starts_with(plan, '{udfs.REFUSED}') THEN error(plan[2:]) ELSE plan END"""
 
 _instances = itertools.count(1)
 _installing = threading.Lock()
@@ -45,7 +42,7 @@ def install(
         if is_first:
             _create_udfs(cursor)
             cursor.create_function(_PLAN_UDF, planner)
-        statements = ["ATTACH ':memory:' AS dmsql (READ_WRITE)", "BEGIN", _PLANNED]
+        statements = ["ATTACH ':memory:' AS dmsql (READ_WRITE)", "BEGIN"]
         for function in functions.values():
             statements += _macro(function)
         statements += [f"CREATE MACRO {INSTANCE} AS {next(_instances)}::BIGINT", "COMMIT"]
@@ -93,7 +90,7 @@ def _create_udfs(cursor: duckdb.DuckDBPyConnection) -> None:
         run = udfs.run_batch if isinstance(result, BatchResult) else udfs.run_collected
         create(name, run, None, result.type)
     create(START_UDF, udfs.start_stream, None, f"STRUCT({ERROR} VARCHAR, token BIGINT[])")
-    create(CACHED_UDF, udfs.is_cached, ["BIGINT[]", "VARCHAR"], "BOOLEAN")
+    create(UNCACHED_UDF, udfs.uncached, ["BIGINT[]", "VARCHAR[]"], "VARCHAR[]")
     create(LOAD_UDF, udfs.load, ["BIGINT[]", "VARCHAR", "BLOB"], "BOOLEAN")
 
 
@@ -124,7 +121,7 @@ def _message(function: Function, parameters: list[Parameter], **more: str) -> st
 def _body(function: Function) -> str:
     ordered = "current_setting('preserve_insertion_order')"
     message = _message(function, list(function.parameters), ordered=ordered)
-    return f"FROM query(dmsql.main.__planned({_PLAN_UDF}({message})))"
+    return f"FROM query({_PLAN_UDF}({message}))"
 
 
 def _scalar_body(function: Function) -> str:

@@ -4,6 +4,7 @@ import hashlib
 import os
 import threading
 from collections import Counter, OrderedDict
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from dmsql.engine import pins
@@ -48,12 +49,15 @@ class SegmentCache:
 CACHE = SegmentCache(int(os.environ.get("DMSQL_CACHE_MB", _DEFAULT_MEGABYTES)) * 2**20)
 
 
-def pin_if_cached(query: Query, content_hash: str) -> bool:
-    """Whether the segment is cached, in which case the query now holds it."""
-    segment = CACHE.get(content_hash)
-    if segment is not None:
-        pins.pin(query, content_hash, segment)
-    return segment is not None
+def pin_cached(query: Query, hashes: Sequence[str]) -> list[str]:
+    """Let the query hold the segments that are cached, and return the hashes of the others."""
+    others = []
+    for content_hash in hashes:
+        if (segment := CACHE.get(content_hash)) is None:
+            others.append(content_hash)
+        else:
+            pins.pin(query, content_hash, segment)
+    return others
 
 
 def load(query: Query, content_hash: str, content: bytes | None) -> None:

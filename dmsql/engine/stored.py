@@ -15,7 +15,7 @@ from dmsql.engine.inputs import Input
 from dmsql.engine.names import Table
 from dmsql.engine.sql import INTERNAL, commas, literal
 
-CACHED_UDF = f"{INTERNAL}cached"
+UNCACHED_UDF = f"{INTERNAL}uncached"
 LOAD_UDF = f"{INTERNAL}load"
 
 
@@ -82,12 +82,11 @@ class Format(NamedTuple):
         DuckDB reads only the blobs that aren't cached. `columns` are more for the kernel to read.
         """
         # A filter that calls a UDF runs after the scan has read the blobs. A join's values reach
-        # the scan itself, but only if there is one: 'z' is no hash.
+        # the scan itself.
         rows = table._replace(columns=())
         loaded = f"""(
-            SELECT count({LOAD_UDF}({QUERY}, hash, data)) FROM {rows} WHERE hash IN (
-                SELECT unnest(list_append(list(hash), 'z')) FROM {rows}
-                WHERE NOT {CACHED_UDF}({QUERY}, hash)))"""
+            SELECT count({LOAD_UDF}({QUERY}, hash, data)) FROM {rows}
+            WHERE hash IN (SELECT unnest({UNCACHED_UDF}({QUERY}, list(hash))) FROM {rows}))"""
         # The kernel checks the seal: binding `is_whole` takes longer than a search does.
         facts = ["format", "seal", self.row_digest, literal(table.name), literal(self.tag), loaded]
         stored = f"[{commas(f'({fact})::VARCHAR' for fact in facts)}]"

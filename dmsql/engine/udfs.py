@@ -9,10 +9,8 @@ from typing import Any
 from dmsql.engine import running
 from dmsql.engine.call import planned
 from dmsql.engine.context import Query
+from dmsql.engine.sql import literal
 from dmsql_udfs.errors import InputError
-
-REFUSED = "!"
-"""Starts a plan that is really an error message."""
 
 
 def plan(text: str) -> str:
@@ -21,7 +19,12 @@ def plan(text: str) -> str:
     try:
         return str(planned(text).plan)
     except InputError as error:
-        return f"{REFUSED}{error}"
+        return refusal(error)
+
+
+def refusal(error: Exception) -> str:
+    """A plan that fails while it is bound, before the caller's query can miss its columns."""
+    return f"FROM query(error({literal(str(error))}))"
 
 
 def run_collected(*columns: Any) -> Any:
@@ -45,11 +48,12 @@ def run_batch(*columns: Any) -> Any:
     return execution.run_batch(*columns)
 
 
-def is_cached(query: list[int], content_hash: str) -> bool:
-    """See `segment_cache.pin_if_cached`."""
+def uncached(query: list[int], hashes: list[str] | None) -> list[str]:
+    """See `segment_cache.pin_cached`."""
     from dmsql.engine import segment_cache
 
-    return segment_cache.pin_if_cached(Query(*query), content_hash)
+    # DuckDB skips blobs by a join's values only if there is one, and 'z' is no hash.
+    return [*segment_cache.pin_cached(Query(*query), hashes or []), "z"]
 
 
 def load(query: list[int], content_hash: str, content: bytes | None) -> bool:

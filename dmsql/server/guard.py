@@ -69,7 +69,7 @@ def checked_plan(call: str) -> str:
                 if isinstance(text, str):
                     _check_calls(tokenize(text))
     except ClientError as error:
-        return f"{udfs.REFUSED}{error}"
+        return udfs.refusal(error)
     return udfs.plan(call)
 
 
