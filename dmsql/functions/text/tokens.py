@@ -1,5 +1,6 @@
 """`tokenize` and `terms`: the analyser by itself."""
 
+from functools import lru_cache
 from typing import TYPE_CHECKING
 
 from dmsql.engine import parameters as p
@@ -62,6 +63,10 @@ def tokenize(call: Call, source: Table, id: Column, text: tuple[Column, ...]) ->
     return stream_new(call, Input(source, {"text": document(call, text)}), start, _TOKENS, select)
 
 
+# A scalar function has no start at which to make one, and a new one would stem each batch afresh.
+_kept_analyser = lru_cache(maxsize=2)(analyser_of)
+
+
 @scalar_function(
     parameters=[p.text("text", "The text to read."), LANGUAGE, STOP_WORDS],
     result=_TERMS,
@@ -82,7 +87,7 @@ def terms(call: Call) -> Kernel:
             texts = to_arrow([None] * len(texts))
         elif not is_text(texts.type):
             raise InputError(f"text must be text; got {texts.type}, so cast it to VARCHAR")
-        tokens = analyser_of(call).analyse(texts, rows.job)
+        tokens = _kept_analyser(call).analyse(texts, rows.job)
         lists = Ragged(take(tokens.lexicon.terms, tokens.terms), tokens.offsets)
         return rows.added(value=to_arrow(lists, present))
 
