@@ -61,17 +61,20 @@ def spider(
     names = data.features(columns, color, label, least=3, most=20)
     data.keep_complete(names)
     matrix = data.matrix(names)
-    scaled = unit_scaled(matrix)
     figure = new_figure(9, 6.5)
     axes = figure.add_subplot(polar=True)
     axes.set(ylim=(-0.15, 1), yticks=[0, 0.5, 1], yticklabels=[])
     if color:
         colouring = Colouring(data, color)
-        outlines = [(scaled[rows].mean(axis=0), tuple(c)) for rows, c in colouring.layers()]
-        data.notes.append(f"The mean of each {short(color)}.")
+        layers = list(colouring.layers())
+        means = [matrix[rows].mean(axis=0) for rows, _ in layers]
+        # On the rows' whole range, a few extreme ones would squeeze the means together.
+        matrix = np.vstack([means, np.quantile(matrix, [0.25, 0.75], axis=0)])
+        outlines = list(zip(unit_scaled(matrix), (tuple(c) for _, c in layers), strict=False))
+        data.notes.append(f"The mean of each {short(color)}; axes span these and the quartiles.")
     else:
         data.head(_MOST_OUTLINES)
-        outlines = list(zip(scaled[: data.count], CLASSES, strict=False))  # type: ignore[arg-type]
+        outlines = list(zip(unit_scaled(matrix)[: data.count], CLASSES, strict=False))  # type: ignore[arg-type]
     angles = np.linspace(0, 2 * np.pi, len(names) + 1)
     for radii, colour in outlines:
         axes.plot(angles, [*radii, radii[0]], color=colour, lw=1.8)

@@ -160,7 +160,7 @@ def test_an_envi_header_as_other_programs_write_it(con, rasterio, tmp_path):
     (tmp_path / "t.dat.hdr").write_bytes(
         b"ENVI\r\ndescription = {caf\xe9}\r\nSamples = 2\r\nlines   = 1\r\nbands = 2\r\n"
         b"header offset = 4\r\ndata type = 2\r\ninterleave = BIP\r\nbyte order = 1\r\n"
-        b"data ignore value = -9\r\n"
+        b"data\xc2\xa0ignore value =\xc2\xa0-9\r\n"
     )
     assert rows(con, "FROM dmsql.read_raster('t.dat')") == [(0, 0, [1, -2]), (1, 0, [3, None])]
 

@@ -13,6 +13,9 @@ MANY_DIMENSIONS = """
 
 OTHER_METHODS = [
     """
+    WITH line AS (FROM range(3000) t(i))
+    FROM dmsql.knn_join('line', 'i', 'i', 'line', k := 1)""",
+    """
     WITH middling AS (
         SELECT i, [hash(i, j) % 100 FOR j IN range(12)] AS vector FROM range(600) t(i))
     FROM dmsql.knn_join('middling', 'i', 'vector', k := 1)""",

@@ -71,7 +71,11 @@ _kept_analyser = lru_cache(maxsize=2)(analyser_of)
     parameters=[p.text("text", "The text to read."), LANGUAGE, STOP_WORDS],
     result=_TERMS,
     output=Output("value", "VARCHAR[]", "The terms in order, or NULL for NULL."),
-    example=Example({}, {"text": "The otters were swimming past gate 42"}),
+    example=Example(
+        {},
+        {"text": "The otters were swimming past gate 42"},
+        other_paths=["SELECT dmsql.terms('word' || i) FROM range(2000) t(i)"],
+    ),
     citation=_SNOWBALL,
 )
 def terms(call: Call) -> Kernel:

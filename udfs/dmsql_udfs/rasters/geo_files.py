@@ -40,7 +40,8 @@ def opened(layout: str, files: Mapping[str, Array]) -> Iterator[Any]:
         stack.enter_context(rasterio.Env(GDAL_PAM_ENABLED=False, RAW_CHECK_FILE_SIZE=False))
         file = stack.enter_context(MemoryFile(content, dirname=folder, filename="raster.img"))
         if layout == "envi":
-            header = files["header"].tobytes()
+            # GDAL would silently ignore a pasted field that has a no-break space.
+            header = files["header"].tobytes().replace("\u00a0".encode(), b" ")
             stack.enter_context(MemoryFile(header, dirname=folder, filename="raster.hdr"))
         try:
             dataset = stack.enter_context(_open(file.name, "r", layout))
