@@ -36,7 +36,8 @@ def run_analysis(con, name):
 
 def run_python(script, **options):
     """Run a script in a new process, which must end cleanly, and return what it printed."""
-    command = [sys.executable, "-c", textwrap.dedent(script)]
+    # Without `__file__`, DuckDB takes the process for a prompt, and prints progress bars.
+    command = [sys.executable, "-c", "__file__ = 'script'\n" + textwrap.dedent(script)]
     done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, timeout=300, **options)
     assert done.returncode == 0, done.stderr
     return done.stdout

@@ -43,10 +43,10 @@ def install(
             _create_udfs(cursor)
             cursor.create_function(_PLAN_UDF, planner)
         statements = ["ATTACH ':memory:' AS dmsql (READ_WRITE)", "BEGIN"]
+        statements.append(f"CREATE MACRO {INSTANCE} AS {next(_instances)}::BIGINT")
         for function in functions.values():
             statements += _macro(function)
-        statements += [f"CREATE MACRO {INSTANCE} AS {next(_instances)}::BIGINT", "COMMIT"]
-        cursor.execute(";\n".join(statements))
+        cursor.execute(";\n".join([*statements, "COMMIT"]))
         return is_first
 
 
