@@ -61,9 +61,9 @@ def _search_race(con, values, query):
 
 @benchmark(
     "subsequence_search",
-    job="subsequence_search",
+    job="`subsequence_search`",
     input="a random walk of 5M points, query of 256, top 10",
-    peer="stumpy.mass",
+    peer="`stumpy.mass`",
     target=5,
 )
 def search_walk(con):
@@ -73,9 +73,9 @@ def search_walk(con):
 
 @benchmark(
     "subsequence_search_noise",
-    job="subsequence_search",
+    job="`subsequence_search`",
     input="5M points of white noise, where little can be abandoned early",
-    peer="stumpy.mass",
+    peer="`stumpy.mass`",
     target=5,
 )
 def search_noise(con):
@@ -85,9 +85,9 @@ def search_noise(con):
 
 @benchmark(
     "subsequence_search_ecg",
-    job="subsequence_search",
+    job="`subsequence_search`",
     input="650k points of ECG, query of 256, top 10",
-    peer="stumpy.mass",
+    peer="`stumpy.mass`",
     target=5,
 )
 def search_ecg(con):
@@ -96,7 +96,7 @@ def search_ecg(con):
 
 
 @benchmark(
-    "motifs", job="motifs", input="50k points of ECG, width 256", peer="stumpy.stump", target=2
+    "motifs", job="`motifs`", input="50k points of ECG, width 256", peer="`stumpy.stump`", target=2
 )
 def motifs(con):
     stumpy = _stumpy()
@@ -121,8 +121,8 @@ def motifs(con):
 
 @benchmark(
     "decompose",
-    job="decompose",
-    input="10,000 monthly series of 120, text keys, partition_by",
+    job="`decompose`",
+    input="10,000 monthly series of 120, text keys, `partition_by`",
     peer="statsmodels in a loop",
     target=10,
 )

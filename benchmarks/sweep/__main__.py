@@ -6,7 +6,6 @@ import time
 from pathlib import Path
 
 import click
-import duckdb
 
 from benchmarks.harness import duration
 from benchmarks.sweep import calls, inputs, interfaces
@@ -40,7 +39,7 @@ def main(names, only, cpu, keep):
             try:
                 for way in ways:
                     cells += _cells(way, name, root, clock)
-            except duckdb.Error as error:
+            except Exception as error:  # one failure shouldn't lose the other rows
                 cells.append(str(error).splitlines()[0])
             click.echo(_row(cells))
 

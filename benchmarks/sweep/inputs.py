@@ -25,7 +25,8 @@ def prepared(root, size, name):
 def read_from_parquet(con):
     """Put a view over a Parquet file in the place of each table."""
     for (table,) in con.execute("SHOW TABLES").fetchall():
-        con.execute(f"COPY {table} TO '{table}.parquet'")
+        if not Path(f"{table}.parquet").exists():
+            con.execute(f"COPY {table} TO '{table}.parquet'")
         con.execute(f"CREATE TEMP VIEW {table} AS FROM '{table}.parquet'")
 
 
