@@ -17,6 +17,7 @@ from typing import TYPE_CHECKING, TypeAlias
 from dmsql.engine.call import Call, Step
 from dmsql.engine.context import CONTEXT
 from dmsql.engine.inputs import GROUP, MAIN, NUMBERED, ROW, Input, answer, gather, group_columns
+from dmsql.engine.names import Column
 from dmsql.engine.result import ERROR, PLACE, BatchResult, Result
 from dmsql.engine.sql import INTERNAL, aliased, commas, folded, identifier, literal, struct
 from dmsql_udfs.errors import InputError
@@ -42,12 +43,16 @@ def extend(call: Call, source: object, added: Mapping[str, object]) -> str:
 
 def bounded(call: Call, query: str, advice: str = "") -> str:
     """The query's rows, or a refusal if there are more than `max_rows`."""
+    is_allowed = within_max_rows(call, "row_number() OVER ()", advice)
+    return f"SELECT * FROM ({query}) QUALIFY {is_allowed}"
+
+
+def within_max_rows(call: Call, count: str, advice: str = "") -> str:
+    """A SQL condition that is true, or else refuses a `count` above `max_rows`."""
     limit = call.arguments["max_rows"]
     remedy = f"{advice}, or raise max_rows" if advice else "raise max_rows"
     refusal = call.error(f"the result has more than max_rows = {limit} rows; {remedy}")
-    return f"""
-        SELECT * FROM ({query})
-        QUALIFY CASE WHEN row_number() OVER () > {limit} THEN {refusal} ELSE true END"""
+    return f"CASE WHEN {count} > {limit} THEN {refusal} ELSE true END"
 
 
 def annotate(
@@ -101,10 +106,7 @@ def reduce(
     """
     columns = _answers(result) if select is None else select
     keys = call.partition_by if rows.partitioned else ()
-    taken = set(map(folded, columns))
-    for key in keys:
-        if folded(key.name) in taken:
-            raise InputError(f"partition_by column {key} has a result column's name; rename it")
+    refuse_clashing_keys(keys, columns)
     ctes, answers = _run(call, {MAIN: rows, **sides}, kernel, result, keep_main=False)
     return (
         f"{ctes} SELECT {aliased({**group_columns(keys, answer(PLACE)), **columns})} FROM {answers}"
@@ -147,6 +149,14 @@ def stream_new(
 def prefixed(call: Call, columns: Mapping[str, object]) -> dict[str, object]:
     """Added columns under the names that the call's `prefix` gives them."""
     return {call.arguments.get("prefix", "") + name: value for name, value in columns.items()}
+
+
+def refuse_clashing_keys(keys: Iterable[Column], names: Iterable[str]) -> None:
+    """Refuse a column of `partition_by` that is named as one of the result's own."""
+    taken = set(map(folded, names))
+    for key in keys:
+        if folded(key.name) in taken:
+            raise InputError(f"partition_by column {key} has a result column's name; rename it")
 
 
 def without_clashes(call: Call, source: object, added: Iterable[str]) -> str:

@@ -24,6 +24,18 @@ def digest(text: str) -> str:
     return f"(md5_number_lower({text}) >> 32)::BIGINT"
 
 
+def id_text(id: str) -> str:
+    """SQL for the text by which an index knows an id. It doesn't depend on the time zone."""
+    return f"""CASE WHEN typeof({id}) = 'TIMESTAMP WITH TIME ZONE'
+        THEN make_timestamp(epoch_us({id}::TIMESTAMPTZ)) || '+00' ELSE {id}::VARCHAR END"""
+
+
+def id_sort_key(id: str) -> str:
+    """SQL for bytes that sort as the ids do in their own type."""
+    # A second part makes the key a BLOB for every type of id.
+    return f"create_sort_key({id}, 'ASC NULLS LAST', '', 'ASC NULLS LAST')"
+
+
 class Format(NamedTuple):
     """One kind of stored table."""
 
@@ -64,7 +76,7 @@ class Format(NamedTuple):
         foreign = call.error(foreign_format(name, "{}", self.tag), "format")
         return foreign, call.error(broken_seal(name, self.tag))
 
-    def is_whole(self, call: Call, table: Table, per: Sequence[object] = ()) -> str:
+    def is_whole(self, call: Call, table: Table) -> str:
         """A SQL condition that is true, or else refuses a foreign, truncated or edited table."""
         foreign, broken = self.refusals(call, table)
         return f"""(
@@ -74,7 +86,7 @@ class Format(NamedTuple):
                 ELSE true END), true)
             FROM (
                 SELECT format, seal, sum({self.row_digest}) AS total
-                FROM {table} GROUP BY {commas(["format", "seal", *per])}))"""
+                FROM {table} GROUP BY format, seal))"""
 
     def segments(self, call: Call, table: Table, **columns: object) -> Input:
         """An input whose kernel gets the decoded segments from `segment_cache.segments_of`.

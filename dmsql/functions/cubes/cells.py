@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from dmsql.engine.call import Call
 from dmsql.engine.names import Column, Table
-from dmsql.engine.shapes import bounded
+from dmsql.engine.shapes import bounded, within_max_rows
 from dmsql.engine.sql import INTERNAL, commas
 from dmsql.functions.cubes.lattice import Dimensions
 from dmsql.functions.cubes.measures import FACTS, States
@@ -105,10 +105,5 @@ def _large(cells: str, min_count: int) -> str:
 
 def _is_within_limit(call: Call, blocks: Sequence[_Block], min_count: int) -> str:
     """Counting the stored blocks costs little, while numbering the rows would take one thread."""
-    limit = call.arguments["max_rows"]
-    refusal = call.error(
-        f"the result has more than max_rows = {limit} rows; {_ADVICE}, or raise max_rows"
-    )
-    return f"""(
-        SELECT CASE WHEN count(*) > {limit} THEN {refusal} ELSE true END
-        FROM {_large(_union(blocks), min_count)})"""
+    is_allowed = within_max_rows(call, "count(*)", _ADVICE)
+    return f"(SELECT {is_allowed} FROM {_large(_union(blocks), min_count)})"

@@ -6,8 +6,8 @@ from dmsql.engine import parameters as p
 from dmsql.engine.call import Call
 from dmsql.engine.declaration import Example, Output, table_function
 from dmsql.engine.names import Column, Table
-from dmsql.engine.sql import INTERNAL, aliased, commas, folded, literal
-from dmsql_udfs.errors import InputError
+from dmsql.engine.shapes import refuse_clashing_keys
+from dmsql.engine.sql import INTERNAL, aliased, commas, literal
 
 _OUTCOMES = """
     FROM (VALUES ('cat', 'cat'), ('cat', 'cat'), ('cat', 'dog'), ('dog', 'dog'), ('dog', 'dog'))
@@ -66,9 +66,7 @@ def evaluate(call: Call, source: Table, actual: Column, predicted: Column, task:
     wrong. Regression gives `mae`, `rmse`, `bias` and `r2` over the rows that have a prediction.
     Both give `count`, and how many of those rows are `unpredicted`.
     """
-    for key in call.partition_by:
-        if folded(key.name) in ("metric", "class", "value"):
-            raise InputError(f"partition_by column {key} has a result column's name; rename it")
+    refuse_clashing_keys(call.partition_by, ["metric", "class", "value"])
     own = {f"{INTERNAL}key_{place}": key for place, key in enumerate(call.partition_by)}
     if task == "classification":
         guess = _comparable(call, actual, predicted, _as_class(call, predicted))

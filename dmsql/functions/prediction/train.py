@@ -9,7 +9,7 @@ from dmsql.engine.empty import nothing
 from dmsql.engine.inputs import Input, answer, fetch
 from dmsql.engine.names import Column, Features, Table
 from dmsql.engine.result import Result
-from dmsql.engine.shapes import reduce
+from dmsql.engine.shapes import reduce, refuse_clashing_keys
 from dmsql.engine.sql import folded
 from dmsql.functions.prediction.stored_model import CLASSIFIERS, COLUMNS, LOANS, MODEL, REGRESSIONS
 from dmsql.functions.text.reading import LANGUAGE, STOP_WORDS
@@ -96,9 +96,7 @@ def train(
         rows = labelled(rows, method)
         return model_rows(call, rows) if len(rows) else nothing(rows, _ROWS)
 
-    for key in call.partition_by:
-        if folded(key.name) in ("format", "seal"):
-            raise InputError(f"partition_by column {key} has a result column's name; rename it")
+    refuse_clashing_keys(call.partition_by, ["format", "seal"])
     columns = {"features": _with_text(features, text or (), target), "target": target}
     # Counts are the same in any order of rows. Sums, and ties among neighbours, are not.
     rows = Input(source, columns, ordered=method in (*REGRESSIONS, "knn"))

@@ -9,11 +9,10 @@ from dmsql.engine.inputs import Input, answer, fetch
 from dmsql.engine.names import Column, Features, Table
 from dmsql.engine.result import Result
 from dmsql.engine.shapes import reduce
-from dmsql.engine.stored import Format
+from dmsql.engine.stored import Format, id_sort_key, id_text
 from dmsql.functions.similarity.examples import SHOPS
 from dmsql.functions.similarity.metrics import NUMERIC, ORDER, metric_of, metric_parameter
 from dmsql.functions.similarity.query import QUERY, QUERY_TABLE, RADIUS, require_one_query
-from dmsql.functions.text.text_index import id_text
 
 if TYPE_CHECKING:
     from dmsql.engine.rows import Answer, Rows
@@ -63,9 +62,8 @@ def vector_index(call: Call, source: Table, id: Column, features: Features) -> s
 
         return built(rows, metric)
 
-    # A second part makes the key a BLOB for every type of id.
-    key = f"create_sort_key({id}, 'ASC NULLS LAST', '', 'ASC NULLS LAST')"
-    rows = Input(source, {"key": key, "id": id_text(str(id)), "features": features}, ordered=False)
+    columns = {"key": id_sort_key(str(id)), "id": id_text(str(id)), "features": features}
+    rows = Input(source, columns, ordered=False)
     segments = reduce(call, rows, kernel, _SEGMENTS)
     return INDEX.sealed_segments(
         f"SELECT *, (SELECT {id} FROM {source} LIMIT 0) AS id FROM ({segments})"

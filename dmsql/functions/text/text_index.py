@@ -11,7 +11,7 @@ from dmsql.engine.names import Column, Table
 from dmsql.engine.result import BatchResult, Result
 from dmsql.engine.shapes import Kernel, reduce, stream_new
 from dmsql.engine.sql import INTERNAL
-from dmsql.engine.stored import Format
+from dmsql.engine.stored import Format, id_sort_key, id_text
 from dmsql.functions.text.querying import COMPONENTS
 from dmsql.functions.text.reading import ARTICLES, LANGUAGE, STOP_WORDS, TEXT, document
 
@@ -100,8 +100,7 @@ def text_index(
         "segment": segment,
         "place": "place",
         "ids": "name",
-        # A second part makes the key a BLOB for every type of id.
-        "sort_keys": "create_sort_key(id, 'ASC NULLS LAST', '', 'ASC NULLS LAST')",
+        "sort_keys": id_sort_key("id"),
         "texts": "text",
     }
     select = {name: answer(name) for name in _SEGMENTS.columns}
@@ -112,12 +111,6 @@ def text_index(
                 OVER (ROWS UNBOUNDED PRECEDING))::BIGINT AS place
             FROM {changes})
         SELECT *, (SELECT id FROM {ids} LIMIT 0) AS id FROM ({segments}) WHERE data IS NOT NULL""")
-
-
-def id_text(id: str) -> str:
-    """SQL for the text by which an index knows an id. It doesn't depend on the time zone."""
-    return f"""CASE WHEN typeof({id}) = 'TIMESTAMP WITH TIME ZONE'
-        THEN make_timestamp(epoch_us({id}::TIMESTAMPTZ)) || '+00' ELSE {id}::VARCHAR END"""
 
 
 def _differences(call: Call, index: Table) -> str:

@@ -10,9 +10,10 @@ from dmsql.engine.key_column import key_column
 from dmsql.engine.names import Column, Table
 from dmsql.engine.result import Result
 from dmsql.engine.shapes import reduce
+from dmsql.engine.stored import id_text
 from dmsql.functions.text import querying as q
 from dmsql.functions.text.reading import ARTICLES, document
-from dmsql.functions.text.text_index import INDEX, id_text
+from dmsql.functions.text.text_index import INDEX
 
 if TYPE_CHECKING:
     from dmsql.engine.rows import Answer, Rows

@@ -12,6 +12,7 @@ import numpy as np
 from dmsql_udfs.runtime.arrays import Array, Floats, Ints
 from dmsql_udfs.runtime.compiled import kernel, stopped
 from dmsql_udfs.runtime.job import Job
+from dmsql_udfs.runtime.lean import lean
 from dmsql_udfs.series.subsequences import Matches, best_matches
 from dmsql_udfs.series.windows import (
     normalized,
@@ -90,7 +91,7 @@ def search_trails(trails: Trails, query: Floats, radius: float, job: Job) -> Mat
     return best_matches(starts, distances, trails.offsets, len(query), len(starts), radius)
 
 
-@kernel(_nrt=False)
+@lean
 def _features(window: Floats, normalize: bool, features: Floats) -> None:
     shift, scale = own_scaling(window) if normalize else (0.0, 1.0)
     base = window[0] if normalize else 0.0
@@ -139,7 +140,7 @@ def _cut(
     return box + 1
 
 
-@kernel(_nrt=False)
+@lean
 def _search(
     trails: Trails,
     first: int,
@@ -182,7 +183,7 @@ def _search(
     return count
 
 
-@kernel(_nrt=False)
+@lean
 def _bound(
     corners: Array, box: int, features: Array, piece: int, variance: float, width: int
 ) -> float:

@@ -12,6 +12,7 @@ import numpy as np
 
 from dmsql_udfs.runtime.arrays import Floats, Ints
 from dmsql_udfs.runtime.compiled import kernel
+from dmsql_udfs.runtime.lean import lean
 
 _REORDERED_SUMS = {"reassoc", "contract"}
 """The fast-math flags that let a sum use vector instructions; infinity and NaN keep their sense."""
@@ -84,7 +85,7 @@ def normalized(window: Floats) -> Floats:
     return result
 
 
-@kernel(_nrt=False)
+@lean
 def own_scaling(window: Floats) -> tuple[float, float]:
     """A window's shift and scale, from its values alone."""
     shift = sum_above(window, window[0]) / len(window)
@@ -92,7 +93,7 @@ def own_scaling(window: Floats) -> tuple[float, float]:
     return shift, 1 / np.sqrt(variance) if variance > 0 else 0.0
 
 
-@kernel(_nrt=False)
+@lean
 def squared_distance(window: Floats, query: Floats, normalize: bool) -> float:
     """The distance that results report, squared: equal windows tie exactly, wherever they are.
 
