@@ -2,13 +2,15 @@
 
 import itertools
 from collections.abc import Callable, Mapping
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any
+from weakref import WeakValueDictionary
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from dmsql.engine import pins, running
+from dmsql.engine import pins, running, thread_state
 from dmsql.engine.call import Call, Step, planned
 from dmsql.engine.context import Query
 from dmsql.engine.inputs import GROUP, GROUP_COUNT, MAIN
@@ -23,7 +25,8 @@ from dmsql_udfs.runtime.job import UNLIMITED, Job
 _tokens = itertools.count()
 
 
-class _Stream(NamedTuple):
+@dataclass(frozen=True)
+class _Stream:
     """A started Map step, kept between its batches."""
 
     call: Call
@@ -31,6 +34,10 @@ class _Stream(NamedTuple):
     labels: Mapping[str, str]
     context: Mapping[str, Any]
     group_keys: pa.Array | None = None
+
+
+_streams: WeakValueDictionary[int, _Stream] = WeakValueDictionary()
+"""By token, for as long as their queries pin them."""
 
 
 def run_collected(text: Any, number: Any, context: Any, inputs: Any) -> pa.Array:
@@ -73,41 +80,45 @@ def start_stream(text: Any, number: Any, context: Any, sides: Any) -> pa.Array:
             for name, columns in inputs.items()
         }
         token = next(_tokens)
-        pins.pin(query, token, _Stream(call, step.kernel(named), step.labels[MAIN], settings, keys))
-        return {"token": np.array([[*query, token]])}
+        # DuckDB already runs batches side by side.
+        alone = {**settings, "threads": 1}
+        _streams[token] = stream = _Stream(call, step.kernel(named), step.labels[MAIN], alone, keys)
+        pins.pin(query, token, stream)
+        return {"token": np.array([token])}
 
     return _guarded(call, settings, run, 1)
 
 
 def run_batch(*arguments: Any) -> pa.Array:
     """Map and scalar functions: a batch of rows in, an answer for each out."""
-    batch = arguments[-1].combine_chunks()
+    thread_state.keep()
+    batch = _whole(arguments[-1])
     try:
         stream = _scalar_stream(*arguments[:2]) if len(arguments) == 3 else _pinned(arguments[0])
     except InputError as error:
         return _refusal(str(error), len(batch))
 
     def run(job: Job, query: Query) -> dict[str, Any]:
-        columns = {name: plain(values) for name, values in _fields(batch).items()}
-        rows = _keyed_rows(columns, stream.group_keys, stream.labels, job, query)
+        rows = _keyed_rows(_fields(plain(batch)), stream.group_keys, stream.labels, job, query)
         return dict(stream.kernel(rows).columns)
 
-    # DuckDB already runs batches side by side.
-    return _guarded(stream.call, {**stream.context, "threads": 1}, run, len(batch))
+    return _guarded(stream.call, stream.context, run, len(batch))
 
 
 def _pinned(tokens: Any) -> _Stream:
-    *query, token = _first(tokens)
-    stream: _Stream = pins.pinned(Query(*query), token)
+    token = _first(tokens)
+    if (stream := _streams.get(token)) is None:
+        raise pins.lost()
+    pins.pinned(Query(*stream.context["query"]), token)
     return stream
 
 
 def _scalar_stream(texts: Any, context: Any) -> _Stream:
     call = planned(_first(texts))
-    if len(pc.unique(plain(texts.combine_chunks()))) > 1:
+    if len(pc.unique(plain(_whole(texts)))) > 1:
         raise InputError(f"{call.title}: its options must be the same for every row")
     labels = {parameter.name: parameter.name for parameter in call.function.parameters}
-    return _Stream(call, call.plan, labels, _first(context))
+    return _Stream(call, call.plan, labels, {**_first(context), "threads": 1})
 
 
 def _guarded(
@@ -177,8 +188,12 @@ def _first(column: Any) -> Any:
     return column[0].as_py()
 
 
+def _whole(column: pa.ChunkedArray) -> pa.Array:
+    return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
+
+
 def _fields(struct: pa.Array) -> dict[str, pa.Array]:
-    return {field.name: struct.field(index) for index, field in enumerate(struct.type)}
+    return {name: struct.field(index) for index, name in enumerate(struct.type.names)}
 
 
 def _lists(struct: pa.Array) -> dict[str, pa.Array]:

@@ -23,7 +23,7 @@ def is_numeric(kind: pa.DataType) -> bool:
 
 def vector(column: pa.Array, order: Ints | None, label: str) -> Floats:
     """The column's values at `order` as a new array, with NaN for NULL."""
-    values = _values(column, label)
+    values = values_of(column, label)
     return values.astype(np.float64) if order is None else values[order].astype(float, copy=False)
 
 
@@ -52,7 +52,7 @@ def matrix(features: pa.Array, order: Ints | None, label: str, dtype: Any, job: 
 
 def _part(column: pa.Array, label: str) -> Array:
     if not is_list(column.type):
-        return _values(column, label)[:, np.newaxis]
+        return values_of(column, label)[:, np.newaxis]
     elements, offsets = to_ragged(column)
     present = validity(column)
     lengths = np.diff(offsets)[present]
@@ -62,7 +62,7 @@ def _part(column: pa.Array, label: str) -> Array:
             f"{label} holds vectors of lengths {lengths.min()} and {width}; "
             "they must all have one length"
         )
-    vectors = _values(elements, label).reshape(len(lengths), width)
+    vectors = values_of(elements, label).reshape(len(lengths), width)
     if column.null_count == 0:
         return vectors
     padded = np.full((len(column), width), np.nan)
@@ -70,7 +70,8 @@ def _part(column: pa.Array, label: str) -> Array:
     return padded
 
 
-def _values(column: pa.Array, label: str) -> Array:
+def values_of(column: pa.Array, label: str) -> Array:
+    """The column's values in any numeric type, with NaN for NULL. They may be read-only."""
     if column.null_count == len(column):
         return np.full(len(column), np.nan)
     if not is_numeric(column.type):

@@ -44,7 +44,7 @@ def pinned(query: Query, key: Hashable, *, release: bool = False) -> Any:
     with _lock:
         pins = _by_session.get(query.session)
         if pins is None or pins.query != query or key not in pins.values:
-            raise InputError("the query's side input is no longer loaded; run the query again")
+            raise lost()
         pins.last_use = time.monotonic()
         value = pins.values[key]
         if release:
@@ -54,6 +54,11 @@ def pinned(query: Query, key: Hashable, *, release: bool = False) -> Any:
             if not pins.values:
                 del _by_session[query.session]
         return value
+
+
+def lost() -> InputError:
+    """The refusal of a query whose pins are gone."""
+    return InputError("the query's side input is no longer loaded; run the query again")
 
 
 def _drop_idle() -> None:

@@ -89,7 +89,7 @@ def _create_udfs(cursor: duckdb.DuckDBPyConnection) -> None:
     for name, result in RESULTS.items():
         run = udfs.run_batch if isinstance(result, BatchResult) else udfs.run_collected
         create(name, run, None, result.type)
-    create(START_UDF, udfs.start_stream, None, f"STRUCT({ERROR} VARCHAR, token BIGINT[])")
+    create(START_UDF, udfs.start_stream, None, f"STRUCT({ERROR} VARCHAR, token BIGINT)")
     create(UNCACHED_UDF, udfs.uncached, ["BIGINT[]", "VARCHAR[]"], "VARCHAR[]")
     create(LOAD_UDF, udfs.load, ["BIGINT[]", "VARCHAR", "BLOB"], "BOOLEAN")
 

@@ -14,7 +14,8 @@ from dmsql.functions.prediction._reading import Reader
 from dmsql.functions.prediction.stored_model import CLASSIFIERS, COLUMNS, MODEL, REGRESSIONS
 from dmsql.functions.text.reading import LANGUAGE
 from dmsql_udfs.errors import InputError
-from dmsql_udfs.prediction.model_rows import Malformed, Model, require, trimmed
+from dmsql_udfs.prediction.choosing import likeliest
+from dmsql_udfs.prediction.model_rows import Malformed, Model, require
 from dmsql_udfs.runtime.arrays import Floats, Ints
 from dmsql_udfs.runtime.arrow import nan_as_null, to_arrow, to_numpy, validity
 
@@ -64,8 +65,7 @@ def _loaded(stored: Rows) -> Kernel:
 
     def classify(rows: Rows) -> Answer:
         shares = predictor(reader.read(rows.column("all"), rows.offsets, rows.job), rows.job)
-        sizes = np.diff(rows.offsets)
-        return _chosen(rows, shares, np.repeat(firsts, sizes), np.repeat(model.class_sizes, sizes))
+        return _chosen(rows, shares, firsts, model.class_sizes)
 
     def regress(rows: Rows) -> Answer:
         values = predictor(reader.read(rows.column("all"), rows.offsets, rows.job), rows.job)
@@ -83,13 +83,10 @@ def _reader(model: Model) -> Reader:
 
 
 def _chosen(rows: Rows, shares: Floats, firsts: Ints, widths: Ints) -> Answer:
-    best = shares.argmax(axis=1)
-    probability = shares[np.arange(len(best)), best]
-    is_known = ~np.isnan(probability)
-    valid = None if is_known.all() else is_known
+    best, probability, listed, has_gaps = likeliest(shares, rows.offsets, firsts, widths)
+    valid = ~np.isnan(probability) if has_gaps else None
     return rows.added(
-        first=to_arrow(firsts, valid),
-        best=to_arrow(firsts + best, valid),
+        best=to_arrow(best, valid),
         probability=to_arrow(probability, valid),
-        shares=to_arrow(trimmed(shares, widths), valid),
+        shares=to_arrow(listed, valid),
     )

@@ -11,11 +11,20 @@ import pyarrow.compute as pc
 from dmsql.engine import numeric
 from dmsql.engine.sql import folded, identifier
 from dmsql_udfs.errors import InputError
-from dmsql_udfs.prediction.examples import BAG, NUMERIC, ROLES, Examples, Feature, Schema
-from dmsql_udfs.runtime.arrays import Floats, Ints, offsets_of, owners_of
+from dmsql_udfs.prediction.examples import (
+    BAG,
+    NUMERIC,
+    ROLES,
+    Examples,
+    Feature,
+    Schema,
+    blank_infinite,
+)
+from dmsql_udfs.runtime.arrays import Array, Floats, Ints, offsets_of, owners_of
 from dmsql_udfs.runtime.arrow import is_list, is_text, take, to_arrow, to_numpy, to_ragged, validity
 from dmsql_udfs.runtime.job import Job
-from dmsql_udfs.text.vocabulary import TermCounts, Vocabulary, count_terms
+from dmsql_udfs.runtime.strings import StringTable
+from dmsql_udfs.text.vocabulary import TermCounts, count_terms
 
 if TYPE_CHECKING:
     from dmsql_udfs.text.analyser import Analyser
@@ -53,8 +62,9 @@ class Reader:
         self._analyser = _analyser_for(self._features, new_analyser)
         spans = zip(schema.features, pairwise(schema.starts.tolist()), strict=True)
         self._known = {
-            feature: (start, Vocabulary(schema.values[start:stop]))
+            feature: (start, _table_of(schema.values[start:stop]))
             for feature, (start, stop) in spans
+            if ROLES[feature.type] != NUMERIC
         }
         self._places: list[tuple[int, str | None]] = []
 
@@ -86,17 +96,10 @@ class Reader:
 
     def _numbered(self, feature: Feature, column: pa.Array, job: Job) -> _Coded:
         start, known = self._known[feature]
-        is_plain = feature.type == "category" and column.type in _STRINGS
-        if is_plain and len(known) < len(column):
-            # Hashing a few known values anew is quicker than looking the batch's up in Python.
-            places = pc.index_in(column, known.terms)
-            codes = to_numpy(places) + start
-            return _Coded(
-                known.terms, np.where(validity(places), codes, -1) if places.null_count else codes
-            )
+        if feature.type == "category" and column.type in _STRINGS:
+            return _Coded(column, known.find(column, start))
         found = _coded(feature, column, self._analyser, job)
-        own = known.numbers(found.distinct.to_pylist())
-        return _renumbered(found, np.where(own < 0, -1, own + start))
+        return _renumbered(found, known.find(found.distinct, start))
 
 
 def read_new(
@@ -133,6 +136,12 @@ def read_new(
     if len({feature.label for feature in features}) < len(features):
         raise InputError("a column is named like an element of a vector, such as v[1]; rename it")
     return Schema(features, pa.concat_arrays(values), starts), _examples(numbers, coded, offsets)
+
+
+def _table_of(values: pa.Array) -> StringTable:
+    table = StringTable()
+    table.add(values)
+    return table
 
 
 def _analyser_for(
@@ -173,7 +182,7 @@ def _objection(feature: Feature, kind: pa.DataType) -> str | None:
     return None if str(found) == learned else message
 
 
-def _numbers(feature: Feature, column: pa.Array, job: Job) -> Floats:
+def _numbers(feature: Feature, column: pa.Array, job: Job) -> Array:
     """A line for each number in a row, with NaN for NULL."""
     label = f"column {identifier(feature.column)}"
     if column.null_count == len(column):
@@ -183,7 +192,7 @@ def _numbers(feature: Feature, column: pa.Array, job: Job) -> Floats:
     elif feature.type == "date":
         lines = _seconds(column)[np.newaxis]
     else:
-        lines = numeric.vector(column, None, label)[np.newaxis]
+        lines = numeric.values_of(column, label)[np.newaxis]
     return lines
 
 
@@ -195,7 +204,7 @@ def _seconds(column: pa.Array) -> Floats:
     return np.where(is_finite, ticks / _PER_SECOND[column.type.unit], np.nan)
 
 
-def _of_width(lines: Floats, last: Feature) -> Floats:
+def _of_width(lines: Array, last: Feature) -> Array:
     if len(lines) != max(last.place, 1):
         raise InputError(
             f"column {identifier(last.column)} holds vectors of length {len(lines)}, "
@@ -229,7 +238,7 @@ def _renumbered(coded: _Coded, numbers: Ints) -> _Coded:
     return coded._replace(codes=np.append(numbers, -1).astype(np.int32).take(coded.codes))
 
 
-def _examples(numbers: list[Floats], coded: list[_Coded], offsets: Ints) -> Examples:
+def _examples(numbers: list[Array], coded: list[_Coded], offsets: Ints) -> Examples:
     count = int(offsets[-1])
     lines = [each.codes for each in coded if each.owners is None]
     bags = TermCounts(np.zeros(count + 1, np.int64), *np.empty((2, 0), np.int32))
@@ -239,6 +248,5 @@ def _examples(numbers: list[Floats], coded: list[_Coded], offsets: Ints) -> Exam
         bags = count_terms(codes[np.argsort(owners, kind="stable")], starts)
     matrix = np.empty((sum(map(len, numbers)), count))
     if numbers:
-        np.concatenate(numbers, out=matrix)
-        matrix[np.isinf(matrix)] = np.nan
+        blank_infinite(np.concatenate(numbers, out=matrix))
     return Examples(matrix, np.array(lines, np.int32).reshape(len(lines), count), bags, offsets)

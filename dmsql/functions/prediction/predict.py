@@ -16,9 +16,7 @@ from dmsql.functions.prediction.stored_model import CLASSIFIERS, COLUMNS, LOANS,
 if TYPE_CHECKING:
     from dmsql.engine.rows import Rows
 
-_ANSWERS = BatchResult(
-    first="BIGINT", best="BIGINT", probability="DOUBLE", shares="DOUBLE[]", value="DOUBLE"
-)
+_ANSWERS = BatchResult(best="BIGINT", probability="DOUBLE", shares="DOUBLE[]", value="DOUBLE")
 _STORED, _CLASSES = f"{INTERNAL}model", f"{INTERNAL}classes"
 _POSITION = f"{INTERNAL}position"
 
@@ -74,24 +72,25 @@ def predict(call: Call, model: Table, source: Table) -> str:
     types = {**COLUMNS, "format": "VARCHAR", "seal": "BIGINT"}
     typed = aliased({name: f"TRY_CAST({name} AS {kind})" for name, kind in types.items()})
     # The kernel answers with positions in the list of all groups' classes, which keeps their type.
-    order = commas(f"{key} ASC" for key in [*call.partition_by, "id"])
-    stored = f"""(
-        SELECT *, NULL AS {_POSITION} FROM {_STORED} WHERE kind IS DISTINCT FROM 'class'
-        UNION ALL FROM {_CLASSES})"""
+    order = commas(
+        f"{key} ASC" for key in ["kind IS DISTINCT FROM 'class'", *call.partition_by, "id"]
+    )
+    stored = f"""
+        SELECT *, row_number() OVER (ORDER BY {order}) AS {_POSITION}
+        FROM (SELECT * REPLACE ({typed}) FROM {model})"""
     columns = {**{name: name for name in types}, "digest": MODEL.row_digest, "position": _POSITION}
-    classes = f"(SELECT list(target ORDER BY {_POSITION} ASC) FROM {_CLASSES})"
-    first, shares = answer("first"), answer("shares")
-    chosen = f"{classes}[{answer('best')}]"
+    best, shares = answer("best"), answer("shares")
+    chosen = f"{_CLASSES}[{best}]"
+    first = f"{best} + 1 - list_position({shares}, {answer('probability')})"
     added = {
         "prediction": f"coalesce({chosen}, cast_to_type({answer('value')}, {chosen}))",
         "probability": answer("probability"),
-        "probabilities": f"map({classes}[{first}:{first} + len({shares}) - 1], {shares})",
+        "probabilities": f"map({_CLASSES}[{first}:{first} + len({shares}) - 1], {shares})",
     }
-    sides = {"model": Input(stored, columns, ordered=False)}
-    rows = Input(source, {"all": Features(None)})
+    sides = {"model": Input(_STORED, columns, ordered=False)}
+    classes = f"SELECT list(target ORDER BY {_POSITION} ASC) FROM {_STORED} WHERE kind = 'class'"
+    rows = Input(f"(SELECT *, ({classes}) AS {_CLASSES} FROM {source})", {"all": Features(None)})
     return f"""
-        WITH {_STORED} AS MATERIALIZED (SELECT * REPLACE ({typed}) FROM {model}),
-        {_CLASSES} AS MATERIALIZED (
-            SELECT *, row_number() OVER (ORDER BY {order}) AS {_POSITION}
-            FROM {_STORED} WHERE kind = 'class')
-        {stream(call, rows, start, _ANSWERS, sides=sides, added=added)}"""
+        WITH {_STORED} AS MATERIALIZED ({stored})
+        SELECT * EXCLUDE ({_CLASSES})
+        FROM ({stream(call, rows, start, _ANSWERS, sides=sides, added=added)})"""

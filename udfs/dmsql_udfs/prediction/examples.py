@@ -6,6 +6,7 @@ import numpy as np
 import pyarrow as pa
 
 from dmsql_udfs.runtime.arrays import Flags, Floats, Ints, owners_of
+from dmsql_udfs.runtime.lean import lean
 from dmsql_udfs.text.vocabulary import TermCounts
 
 NUMERIC, CATEGORICAL, BAG = range(3)
@@ -107,6 +108,15 @@ class Training(NamedTuple):
     targets: Floats | None
     """Only in a regression."""
     options: Options
+
+
+@lean
+def blank_infinite(numbers: Floats) -> None:
+    """Make infinite numbers missing."""
+    for line in range(len(numbers)):
+        for row in range(numbers.shape[1]):
+            number = numbers[line, row]
+            numbers[line, row] = number if abs(number) < np.inf else np.nan
 
 
 def distinct_in_groups(groups: Ints, codes: Ints) -> tuple[Ints, Ints, Ints]:

@@ -155,11 +155,14 @@ def load(model: Model) -> Predictor:
         outcomes /= np.maximum(outcomes.sum(axis=1, keepdims=True), 1)
     else:
         outcomes = section.table(np.ones(model.group_count, np.int64))
+    value_count = len(model.schema.values)
 
     def predict(examples: Examples, job: Job) -> Floats:
-        leaves = np.empty(examples.offsets[-1], np.int64)
-        _descend(nodes, examples, leaves)
-        return outcomes.take(leaves, axis=0)
+        count = examples.offsets[-1]
+        found = np.empty((count, outcomes.shape[1]))
+        scratch = np.empty((2, count), np.uint32), np.empty((count + 1, 3), np.int64)
+        _descend(nodes, examples, outcomes, *scratch, np.zeros(value_count + 1, bool), found)
+        return found
 
     return predict
 
@@ -171,25 +174,79 @@ def _holds(values: Ints, start: int, stop: int, value: int) -> bool:
 
 
 @lean
-def _descend(nodes: _Nodes, examples: Examples, leaves: Ints) -> None:
-    numbers, categories, bags, offsets = examples
-    for group in range(len(offsets) - 1):
-        for row in range(offsets[group], offsets[group + 1]):
-            node = nodes.roots[group]
+def _descend(
+    nodes: _Nodes,
+    examples: Examples,
+    outcomes: Floats,
+    lists: Ints,
+    stack: Ints,
+    marks: Flags,
+    found: Floats,
+) -> None:
+    """Send all the rows down together: row by row, the processor would guess each turn wrong."""
+    rows, spare = lists
+    for row in range(len(rows)):
+        rows[row] = row
+    for group in range(len(examples.offsets) - 1):
+        start, stop = examples.offsets[group], examples.offsets[group + 1]
+        node, waiting = nodes.roots[group], 0
+        while start < stop:
             while nodes.seconds[node]:
-                first = node + 1
-                feature = nodes.features[first]
-                start, stop = nodes.value_offsets[first], nodes.value_offsets[first + 1]
-                if feature < len(numbers):
-                    number = numbers[feature, row]
-                    holds = number <= nodes.thresholds[first]
-                    holds |= np.isnan(number) & nodes.takes_missing[first]
-                elif feature < len(numbers) + len(categories):
-                    holds = _holds(
-                        nodes.values, start, stop, categories[feature - len(numbers), row]
-                    )
-                else:
-                    word = nodes.values[start]
-                    holds = _holds(bags.terms, bags.offsets[row], bags.offsets[row + 1], word)
-                node = first if holds else nodes.seconds[node]
-            leaves[row] = node
+                middle = start + _divide(nodes, node + 1, examples, rows[start:stop], spare, marks)
+                if start < middle < stop:
+                    stack[waiting, 0], stack[waiting, 1] = nodes.seconds[node], middle
+                    stack[waiting, 2] = stop
+                    stop, waiting = middle, waiting + 1
+                node = node + 1 if start < middle else nodes.seconds[node]
+            for slot in range(outcomes.shape[1]):
+                for row in rows[start:stop]:
+                    found[row, slot] = outcomes[node, slot]
+            if not waiting:
+                break
+            waiting -= 1
+            node, start, stop = stack[waiting, 0], stack[waiting, 1], stack[waiting, 2]
+
+
+@inlined
+def _divide(
+    nodes: _Nodes, node: int, examples: Examples, rows: Ints, spare: Ints, marks: Flags
+) -> int:
+    """Put first the rows that meet a node's condition, and count them."""
+    numbers, categories, bags, _ = examples
+    line = nodes.features[node] - len(numbers)
+    values = nodes.values[nodes.value_offsets[node] : nodes.value_offsets[node + 1]]
+    met = np.uint64(0)
+    if line < 0:
+        own, threshold = numbers[nodes.features[node]], nodes.thresholds[node]
+        takes_missing = nodes.takes_missing[node]
+        for place in range(len(rows)):
+            number = own[rows[place]]
+            holds = (number <= threshold) | (np.isnan(number) & takes_missing)
+            met = _deal(rows, spare, place, met, holds)
+    elif line >= len(categories):
+        for place in range(len(rows)):
+            start, stop = bags.offsets[rows[place]], bags.offsets[rows[place] + 1]
+            met = _deal(rows, spare, place, met, _holds(bags.terms, start, stop, values[0]))
+    elif len(values) > 4 * len(rows):
+        for place in range(len(rows)):
+            holds = _holds(values, 0, len(values), categories[line, rows[place]])
+            met = _deal(rows, spare, place, met, holds)
+    else:
+        for value in values:
+            marks[value + 1] = True
+        for place in range(len(rows)):
+            met = _deal(
+                rows, spare, place, met, marks[np.uint64(categories[line, rows[place]] + 1)]
+            )
+        for value in values:
+            marks[value + 1] = False
+    for place in range(len(rows) - np.int64(met)):
+        rows[met + np.uint64(place)] = spare[place]
+    return int(np.int64(met))
+
+
+@inlined
+def _deal(rows: Ints, spare: Ints, place: int, met: Any, holds: bool) -> Any:
+    """Write the row to both lists, and let the right one grow."""
+    rows[met] = spare[np.uint64(place) - met] = rows[place]
+    return met + np.uint64(holds)

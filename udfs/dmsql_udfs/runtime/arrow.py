@@ -5,6 +5,7 @@ more than most calls do. These functions work on the buffers instead.
 """
 
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -12,17 +13,20 @@ import pyarrow as pa
 
 from dmsql_udfs.runtime.arrays import Array, Flags, Ints, Ragged, offsets_of
 
+_OFFSETS = {
+    **dict.fromkeys([pa.string(), pa.binary()], np.dtype(np.int32)),
+    **dict.fromkeys([pa.large_string(), pa.large_binary()], np.dtype(np.int64)),
+}
+
 
 def to_numpy(array: pa.Array) -> Array:
     """The values of a fixed-width array, read-only. What stands under a NULL is arbitrary."""
-    kind = array.type
-    if pa.types.is_boolean(kind):
-        return _unpack_bits(array.buffers()[1], array.offset, len(array))
-    letter = "f" if pa.types.is_floating(kind) else "u" if _is_unsigned(kind) else "i"
-    dtype = np.dtype(f"{letter}{kind.byte_width}")
-    if len(array) == 0:
+    dtype, count = _dtype_of(array.type), len(array)
+    if dtype == np.bool_:
+        return _unpack_bits(array.buffers()[1], array.offset, count)
+    if count == 0:
         return np.empty(0, dtype)
-    values = np.frombuffer(array.buffers()[1], dtype, len(array), array.offset * dtype.itemsize)
+    values = np.frombuffer(array.buffers()[1], dtype, count, array.offset * dtype.itemsize)
     # numba compiles once per writability, and Arrow's buffers come in both kinds.
     values.flags.writeable = False
     return values
@@ -54,11 +58,18 @@ def to_ragged(array: pa.Array) -> Ragged:
 
 def to_bytes(array: pa.Array) -> Ragged:
     """The UTF-8 or binary content of each value, as bytes and offsets into them."""
+    content, starts = bytes_in_place(array)
+    return Ragged(content, starts.astype(np.int64, copy=False))
+
+
+def bytes_in_place(array: pa.Array) -> Ragged:
+    """As `to_bytes`, with offsets of the width that Arrow has."""
     if pa.types.is_dictionary(array.type):
         array = array.dictionary_decode()
-    array = array.cast(pa.large_binary())
-    _, offsets, content = array.buffers()
-    starts = np.frombuffer(offsets, np.int64, len(array) + 1, array.offset * 8)
+    if array.type not in _OFFSETS:
+        array = array.cast(pa.large_binary())
+    dtype, (_, offsets, content) = _OFFSETS[array.type], array.buffers()
+    starts = np.frombuffer(offsets, dtype, len(array) + 1, array.offset * dtype.itemsize)
     return Ragged(np.frombuffer(content or b"", np.uint8), starts)
 
 
@@ -116,6 +127,7 @@ def plain(array: pa.Array) -> pa.Array:
     return array.cast(pa.large_string() if kind == pa.string_view() else pa.large_binary())
 
 
+@lru_cache(maxsize=256)
 def _is_plain(kind: pa.DataType) -> bool:
     if isinstance(kind, pa.BaseExtensionType | pa.ListViewType | pa.LargeListViewType):
         return False
@@ -124,8 +136,13 @@ def _is_plain(kind: pa.DataType) -> bool:
     return all(_is_plain(kind.field(index).type) for index in range(kind.num_fields))
 
 
-def _is_unsigned(kind: pa.DataType) -> bool:
-    return bool(pa.types.is_unsigned_integer(kind))
+@lru_cache(maxsize=256)
+def _dtype_of(kind: pa.DataType) -> np.dtype[Any]:
+    if pa.types.is_boolean(kind):
+        return np.dtype(np.bool_)
+    is_unsigned = pa.types.is_unsigned_integer(kind)
+    letter = "f" if pa.types.is_floating(kind) else "u" if is_unsigned else "i"
+    return np.dtype(f"{letter}{kind.byte_width}")
 
 
 def _from_strings(values: Sequence[str | bytes | None]) -> pa.Array:

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from dmsql_udfs.runtime.arrays import Array, Ints, offsets_of
-from dmsql_udfs.runtime.arrow import to_arrow, to_bytes, to_numpy, validity
+from dmsql_udfs.runtime.arrow import bytes_in_place, to_arrow, to_bytes, to_numpy, validity
 from dmsql_udfs.runtime.job import Job
 from dmsql_udfs.runtime.lean import inlined, lean
 from dmsql_udfs.runtime.memory import prefetch, word_at
@@ -66,6 +66,18 @@ class StringTable:
             numbers[first : first + _BLOCK][present] = self.add_spans(
                 content, bounds[:-1], bounds[1:]
             )
+        return numbers
+
+    def find(self, strings: pa.Array, first: int = 0) -> Ints:
+        """Each string's number plus `first`, or -1 if it is NULL or unknown. Safe in threads."""
+        content, bounds = bytes_in_place(strings)
+        if len(content) < PADDING:
+            content = np.frombuffer(content.tobytes() + bytes(PADDING), np.uint8)
+        content.flags.writeable = bounds.flags.writeable = False
+        numbers = np.empty(len(strings), np.int32)
+        _find(content, bounds, self._slots, self._records, first, numbers)
+        if strings.null_count:
+            numbers[~validity(strings)] = -1
         return numbers
 
     def strings(self, numbers: Ints | None = None) -> pa.Array:
@@ -151,9 +163,9 @@ def _replace(new: Ints, numbers: Ints) -> None:
 
 @inlined
 def word_before(content: Array, at: int, end: int) -> int:
-    """Eight bytes from `at`, with zeros from `end` on."""
-    half = 4 * min(end - at, 8)
-    return word_at(content, at) & ~(-1 << half << half)
+    """Eight bytes from `at`, with zeros from `end` on. The content has at least eight."""
+    half, inside = 4 * min(end - at, 8), min(at, len(content) - 8)
+    return word_at(content, inside) >> (8 * (at - inside) & 63) & ~(-1 << half << half)
 
 
 @lean
@@ -175,14 +187,7 @@ def _add(
         stop = min(done + _BATCH, len(starts))
         own_starts, own_ends, own_numbers = starts[done:stop], ends[done:stop], numbers[done:stop]
         for index in range(stop - done):
-            at, end = own_starts[index], own_ends[index]
-            code = word_before(content, at, end)
-            while end - at > 8:
-                at += 8
-                code *= _MULTIPLIER
-                code = (code ^ code >> 29) + word_before(content, at, end)
-            code *= _MULTIPLIER
-            tags[index] = (code ^ code >> 29) * _MULTIPLIER >> 32
+            tags[index] = _tag(content, own_starts[index], own_ends[index])
             prefetch(slots, tags[index] & mask)
         for index in range(stop - done):
             place = slots[np.uint64(tags[index] & mask)] & _LOW
@@ -190,13 +195,8 @@ def _add(
             prefetch(records, place + 2)
         for index in range(stop - done):
             start, end, tag = own_starts[index], own_ends[index], tags[index]
-            slot = tag & mask
+            slot = _slot(slots, records, tag, content, start, end)
             value = slots[np.uint64(slot)]
-            while value:
-                if value >> 32 == tag and _holds(records, value & _LOW, content, start, end):
-                    break
-                slot = (slot + 1) & mask
-                value = slots[np.uint64(slot)]
             if not value:
                 place = places[count]
                 value = slots[slot] = tag << 32 | place
@@ -209,6 +209,42 @@ def _add(
             own_numbers[index] = records[value & _LOW] >> 32
         done = stop
     return done, count
+
+
+@lean
+def _find(
+    content: Array, bounds: Ints, slots: Ints, records: Ints, first: int, numbers: Ints
+) -> None:
+    for index in range(len(numbers)):
+        start, end = np.int64(bounds[index]), np.int64(bounds[index + 1])
+        slot = _slot(slots, records, _tag(content, start, end), content, start, end)
+        value = slots[np.uint64(slot)]
+        numbers[index] = first + (records[value & _LOW] >> 32) if value else -1
+
+
+@inlined
+def _tag(content: Array, at: int, end: int) -> int:
+    """Half of a string's hash."""
+    code = word_before(content, at, end)
+    while end - at > 8:
+        at += 8
+        code *= _MULTIPLIER
+        code = (code ^ code >> 29) + word_before(content, at, end)
+    code *= _MULTIPLIER
+    return (code ^ code >> 29) * _MULTIPLIER >> 32
+
+
+@inlined
+def _slot(slots: Ints, records: Ints, tag: int, content: Array, start: int, end: int) -> int:
+    """The slot that holds a string, or else the free one that it would take."""
+    mask = len(slots) - 1
+    slot = tag & mask
+    while slots[np.uint64(slot)]:
+        value = slots[np.uint64(slot)]
+        if value >> 32 == tag and _holds(records, value & _LOW, content, start, end):
+            break
+        slot = (slot + 1) & mask
+    return slot
 
 
 @inlined
