@@ -227,11 +227,11 @@ def _coded(feature: Feature, column: pa.Array, analyser: "Analyser | None", job:
     if feature.type == "set":
         column, offsets = to_ragged(column)
         members = owners_of(offsets)
-    encoded = pc.dictionary_encode(column)
-    codes = to_numpy(encoded.indices)
-    if encoded.null_count:
-        codes = np.where(validity(encoded.indices), codes, np.int64(-1))
-    return _Coded(encoded.dictionary, codes, members)
+    table = StringTable()
+    if pa.types.is_dictionary(column.type):
+        column = column.dictionary_decode()
+    codes = table.add(column)
+    return _Coded(table.strings(), codes, members)
 
 
 def _renumbered(coded: _Coded, numbers: Ints) -> _Coded:

@@ -122,7 +122,7 @@ def blank_infinite(numbers: Floats) -> None:
 def distinct_in_groups(groups: Ints, codes: Ints) -> tuple[Ints, Ints, Ints]:
     """The group, code and count of each pair that occurs, in order. Leaves out negative codes."""
     width = int(codes.max(initial=0)) + 2
-    cells = groups.astype(np.int64) * width + codes + 1
+    cells = groups.astype(np.int64) * width + codes + 1 if groups.any() else codes + np.int64(1)
     if cells.max(initial=0) < 4 * len(cells):
         counts = np.bincount(cells)
         cells = np.flatnonzero(counts)

@@ -21,6 +21,7 @@ from dmsql_udfs.text.vocabulary import TermCounts
 
 _EPOCH = datetime(1970, 1, 1)
 _WRITABLE_SECONDS = 6e10
+_TILE_ROWS = 256
 
 
 class Items(NamedTuple):
@@ -86,7 +87,8 @@ def itemise(examples: Examples, items: Items, job: Job) -> TermCounts:
     job.reserve(8 * room, "listing the rows' items")
     terms, counts = np.empty(room, np.int32), np.ones(room, np.int32)
     held = TermCounts(np.zeros(count + 1, np.int64), terms, counts)
-    _itemise(examples, items.starts, items.keys, items.feature_count, held)
+    tile = np.empty((len(numbers) + len(categories), min(count, _TILE_ROWS)), np.int32)
+    _itemise(examples, items.starts, items.keys, items.feature_count, tile, held)
     return TermCounts(held.offsets, held.terms[: held.offsets[-1]], held.counts[: held.offsets[-1]])
 
 
@@ -173,25 +175,45 @@ def _find(keys: Floats, start: int, stop: int, value: int) -> int:
     return item if item < stop and keys[np.uint64(item)] == value else -1
 
 
+@inlined
+def _find_intervals(keys: Floats, start: int, stop: int, numbers: Floats, found: Ints) -> None:
+    """Binary searches in step with each other, so that none has to guess or wait."""
+    for row in range(len(numbers)):
+        found[row] = start
+    size = stop - start
+    while size > 1:
+        half = size >> 1
+        for row in range(len(numbers)):
+            found[row] += half * (keys[np.uint64(found[row] + half - 1)] < numbers[row])
+        size -= half
+    for row in range(len(numbers)):
+        found[row] = -1 if start == stop or np.isnan(numbers[row]) else found[row]
+
+
 @lean
-def _itemise(examples: Examples, starts: Ints, keys: Floats, width: int, held: TermCounts) -> None:
+def _itemise(
+    examples: Examples, starts: Ints, keys: Floats, width: int, tile: Ints, held: TermCounts
+) -> None:
     numbers, categories, bags, offsets = examples
     used = np.uint64(0)
     for group in range(len(offsets) - 1):
         own = starts[group * width : (group + 1) * width + 1]
-        of_categories = own[len(numbers) :]
-        for row in range(np.uint64(offsets[group]), np.uint64(offsets[group + 1])):
-            for line in range(len(numbers)):
-                start, stop, number = own[line], own[line + 1], numbers[line, row]
-                if start < stop and not np.isnan(number):
-                    held.terms[used] = first_at_least(keys, start, stop - 1, number)
-                    used += np.uint64(1)
-            for line in range(len(categories)):
-                start, stop = of_categories[line], of_categories[line + 1]
-                held.terms[used] = item = _find(keys, start, stop, categories[line, row])
-                used += np.uint64(item >= 0)
-            for cell in range(bags.offsets[row], bags.offsets[row + np.uint64(1)]):
-                item = _find(keys, of_categories[len(categories)], own[-1], bags.terms[cell])
-                held.terms[used], held.counts[used] = item, bags.counts[cell] if item >= 0 else 1
-                used += np.uint64(item >= 0)
-            held.offsets[np.int64(row) - offsets[0] + 1] = used
+        for first in range(offsets[group], offsets[group + 1], _TILE_ROWS):
+            last = min(first + _TILE_ROWS, offsets[group + 1])
+            for line in range(len(tile)):
+                start, stop, found = own[line], own[line + 1], tile[line]
+                if line < len(numbers):
+                    _find_intervals(keys, start, stop, numbers[line, first:last], found)
+                else:
+                    for row, value in enumerate(categories[line - len(numbers), first:last]):
+                        found[row] = _find(keys, start, stop, value)
+            for row in range(first, last):
+                for line in range(len(tile)):
+                    held.terms[used] = item = tile[line, np.uint64(row - first)]
+                    used += np.uint64(item >= 0)
+                for cell in range(bags.offsets[np.uint64(row)], bags.offsets[np.uint64(row + 1)]):
+                    item = _find(keys, own[len(tile)], own[-1], bags.terms[cell])
+                    held.terms[used] = item
+                    held.counts[used] = bags.counts[cell] if item >= 0 else 1
+                    used += np.uint64(item >= 0)
+                held.offsets[np.uint64(row - offsets[0] + 1)] = used

@@ -14,6 +14,7 @@ import numpy as np
 from dmsql_udfs.runtime.arrays import Array, Floats, Ints
 from dmsql_udfs.runtime.compiled import kernel
 from dmsql_udfs.runtime.lean import inlined
+from dmsql_udfs.runtime.sorting import ascending
 from dmsql_udfs.text.vocabulary import TermCounts
 
 ROW_BITS = 0xFFFFFFFF
@@ -276,9 +277,7 @@ def x_log_x(most: int) -> Floats:
 
 def sorted_list(numbers: Floats, groups: Ints) -> Ints:
     """A numeric feature's entries, ascending within each group."""
-    values = np.fmin(numbers, np.inf)  # a NaN would put numpy on its slow sort
-    order = np.argsort(values)
-    values = values[order]
+    order, values = ascending(np.fmin(numbers, np.inf))
     ranks = np.zeros(len(order), np.int64)
     np.cumsum(values[1:] != values[:-1], out=ranks[1:])
     ranks[np.searchsorted(values, np.inf) :] = MISSING_RANK
