@@ -15,6 +15,7 @@ from dmsql_udfs.runtime.arrays import Array, Ints
 from dmsql_udfs.runtime.compiled import kernel, stopped, trailing_zeros
 from dmsql_udfs.runtime.grouping import counting_order
 from dmsql_udfs.runtime.job import Job
+from dmsql_udfs.runtime.lean import inlined
 
 NO_PARENT = -1
 MAX_SIZE = 2**31
@@ -173,7 +174,7 @@ def _search(
     return cells[:count]
 
 
-@kernel
+@inlined
 def _tally(
     values: Ints,
     weights: Ints,
@@ -186,10 +187,10 @@ def _tally(
 ) -> int:
     """Add up each member's rows and weights, put a row of each in `seen`, and count them."""
     distinct = 0
-    for place in range(low, high):
-        row = order[place]
-        member = values[row]
-        if member >= 0:
+    for place in range(np.uint64(low), np.uint64(high)):
+        row = np.uint32(order[place])
+        if values[row] >= 0:
+            member = np.uint32(values[row])
             if sizes[member] == 0:
                 seen[distinct] = row
                 distinct += 1
@@ -198,21 +199,21 @@ def _tally(
     return distinct
 
 
-@kernel
+@inlined
 def _partition(
     values: Ints, order: Ints, spare: Ints, low: int, high: int, starts: Ints, rest: int
 ) -> None:
     """Move each member's rows to its start, and those of members without one to `rest`."""
-    for place in range(low, high):
-        row = order[place]
-        member = values[row]
-        if member >= 0 and starts[member] >= 0:
-            spare[starts[member]] = row
+    for place in range(np.uint64(low), np.uint64(high)):
+        row = np.uint32(order[place])
+        member = np.uint32(values[row])
+        if values[row] >= 0 and starts[member] >= 0:
+            spare[np.uint32(starts[member])] = row
             starts[member] += 1
         else:
             spare[rest] = row
             rest += 1
-    for place in range(low, high):
+    for place in range(np.uint64(low), np.uint64(high)):
         order[place] = spare[place]
 
 

@@ -1,10 +1,12 @@
 """Finds the cells of an iceberg cube that each row falls into, by walking the tree of cells."""
 
+from typing import Any
+
 import numpy as np
 
 from dmsql_udfs.cubes.buc import Iceberg
 from dmsql_udfs.runtime.arrays import Array, Ints, Ragged, offsets_of
-from dmsql_udfs.runtime.compiled import kernel
+from dmsql_udfs.runtime.lean import inlined, lean
 
 _EMPTY = -1
 
@@ -42,7 +44,7 @@ class CellFinder:
         return Ragged(cells[: offsets[-1]], offsets)
 
 
-@kernel
+@lean
 def _fill(slots: Array, splits: Array, split_of: Ints, members: Ints) -> None:
     for index in range(len(members)):
         split = split_of[index]
@@ -50,7 +52,7 @@ def _fill(slots: Array, splits: Array, split_of: Ints, members: Ints) -> None:
         slots[slot, 0], slots[slot, 1] = members[index], index + 1
 
 
-@kernel
+@lean
 def _walk(
     members: Array,
     first_splits: Ints,
@@ -61,29 +63,30 @@ def _walk(
     offsets: Ints,
 ) -> None:
     """Breadth first, with each row's part of `cells` as the queue."""
-    end = 0
+    end = np.uint64(0)
     for row in range(len(members)):
-        place = end
+        place, own = end, members[row]
         cells[end] = 0
-        end += 1
+        end += np.uint64(1)
         while place < end:
-            cell = cells[place]
-            for split in range(first_splits[cell], first_splits[cell + 1]):
-                member = members[row, splits[split, 0]]
+            cell = np.uint64(cells[place])
+            first, stop = first_splits[cell], first_splits[cell + np.uint64(1)]
+            for split in range(np.uint64(first), np.uint64(stop)):
+                member = own[np.uint64(splits[split, 0])]
                 child = slots[_slot(slots, splits[split, 1], splits[split, 2], member), 1]
                 cells[end] = child
-                end += child != _EMPTY
+                end += np.uint64(child != _EMPTY)
             cells[place] = names[cell]
-            place += 1
+            place += np.uint64(1)
         offsets[row + 1] = end
 
 
-@kernel
-def _slot(slots: Array, start: int, mask: int, member: int) -> int:
+@inlined
+def _slot(slots: Array, start: int, mask: int, member: int) -> Any:
     """Where the member is in a split's table, or else the empty slot where it belongs."""
     step = member * 0x9E3779B1
     while True:
-        slot = start + (step & mask)
+        slot = np.uint64(start + (step & mask))
         # One test for "found or empty", since which of the two holds can't be predicted.
         if (slots[slot, 0] + 1) * (slots[slot, 0] - member) == 0:
             return slot
