@@ -5,12 +5,13 @@ from typing import NamedTuple
 INSTANCE = "dmsql.main.__instance()"
 """A macro that tells this process's open databases apart."""
 
-QUERY = f"[{INSTANCE}, current_connection_id()::BIGINT, current_query_id()::BIGINT]"
+QUERY_PARTS = f"{INSTANCE}, current_connection_id()::BIGINT, current_query_id()::BIGINT"
 """The arguments of `Query`."""
 
+QUERY = f"[{QUERY_PARTS}]"
+MEMORY_LIMIT = "TRY(parse_formatted_bytes(current_setting('memory_limit')))"
 CONTEXT = (
-    f"{{'query': {QUERY}, 'threads': current_setting('threads'), "
-    "'memory_limit': TRY(parse_formatted_bytes(current_setting('memory_limit')))}"
+    f"{{'query': {QUERY}, 'threads': current_setting('threads'), 'memory_limit': {MEMORY_LIMIT}}}"
 )
 
 

@@ -10,16 +10,16 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from dmsql.engine import pins, running, thread_state
+from dmsql.engine import held, pins, running, thread_state
 from dmsql.engine.call import Call, Step, planned
 from dmsql.engine.context import Query
-from dmsql.engine.inputs import GROUP, GROUP_COUNT, MAIN
+from dmsql.engine.inputs import GROUP, GROUP_COUNT, MAIN, TICKETS
 from dmsql.engine.result import ERROR, PLACE
 from dmsql.engine.rows import Answer, Rows
 from dmsql.engine.sql import folded, identifier
 from dmsql_udfs.errors import GroupError, InputError, Interrupted
 from dmsql_udfs.runtime.arrays import Ragged
-from dmsql_udfs.runtime.arrow import plain, to_arrow, to_numpy, validity
+from dmsql_udfs.runtime.arrow import plain, to_arrow, to_numpy, validity, whole
 from dmsql_udfs.runtime.job import UNLIMITED, Job
 
 _tokens = itertools.count()
@@ -47,7 +47,7 @@ def run_collected(text: Any, number: Any, context: Any, inputs: Any) -> pa.Array
     def run(job: Job, query: Query) -> dict[str, Any]:
         fields = _fields(inputs.chunk(0))
         group_count = _first(fields.pop(GROUP_COUNT)) if GROUP_COUNT in fields else 1
-        lists = {name: _lists(struct) for name, struct in fields.items()}
+        lists = {name: _lists(struct, query) for name, struct in fields.items()}
         named = {
             name: Rows(_like(lists[MAIN], own, name), step.labels[name], job, query, group_count)
             for name, own in lists.items()
@@ -57,11 +57,11 @@ def run_collected(text: Any, number: Any, context: Any, inputs: Any) -> pa.Array
         try:
             places, columns = step.kernel(rows)
         except GroupError as error:
-            culprit = Ragged(np.array([error.group]), np.array([0, 1]))
+            culprit = Ragged(np.array([error.group], np.int32), np.array([0, 1]))
             return {ERROR: [f"{call.title}: {error}"], PLACE: culprit}
         job.limit_rows(len(places))
-        whole = np.array([0, len(places)])
-        return {name: Ragged(values, whole) for name, values in {PLACE: places, **columns}.items()}
+        ends = np.array([0, len(places)])
+        return {name: Ragged(values, ends) for name, values in {PLACE: places, **columns}.items()}
 
     return _guarded(call, _first(context), run, 1, step.max_rows)
 
@@ -73,7 +73,7 @@ def start_stream(text: Any, number: Any, context: Any, sides: Any) -> pa.Array:
 
     def run(job: Job, query: Query) -> dict[str, Any]:
         fields = _fields(sides.chunk(0)) if pa.types.is_struct(sides.type) else {}
-        inputs = {name: _lists(lists) for name, lists in fields.items()}
+        inputs = {name: _lists(lists, query) for name, lists in fields.items()}
         keys = next((pc.unique(side[GROUP]) for side in inputs.values() if GROUP in side), None)
         named = {
             name: _keyed_rows(columns, keys, step.labels[name], job, query)
@@ -92,7 +92,7 @@ def start_stream(text: Any, number: Any, context: Any, sides: Any) -> pa.Array:
 def run_batch(*arguments: Any) -> pa.Array:
     """Map and scalar functions: a batch of rows in, an answer for each out."""
     thread_state.keep()
-    batch = _whole(arguments[-1])
+    batch = whole(arguments[-1])
     try:
         stream = _scalar_stream(*arguments[:2]) if len(arguments) == 3 else _pinned(arguments[0])
     except InputError as error:
@@ -115,7 +115,7 @@ def _pinned(tokens: Any) -> _Stream:
 
 def _scalar_stream(texts: Any, context: Any) -> _Stream:
     call = planned(_first(texts))
-    if len(pc.unique(plain(_whole(texts)))) > 1:
+    if len(pc.unique(plain(whole(texts)))) > 1:
         raise InputError(f"{call.title}: its options must be the same for every row")
     labels = {parameter.name: parameter.name for parameter in call.function.parameters}
     return _Stream(call, call.plan, labels, {**_first(context), "threads": 1})
@@ -132,6 +132,7 @@ def _guarded(
     memory_limit = context["memory_limit"] or UNLIMITED
     job = Job(context["threads"], memory_limit, max_rows or UNLIMITED, call.title)
     query = Query(*context["query"])
+    pins.drop(query.session, query.number)
     try:
         with running.tracked(job, query):
             columns = run(job, query)
@@ -170,12 +171,14 @@ def _like(
     """The side's columns, with the main input's choice and order of features under `'*'`."""
     for name, values in side.items():
         if name in main and all(pa.types.is_struct(v.type) for v in (values, main[name])):
-            own = {folded(field): part for field, part in _fields(values).items()}
             wanted = main[name].type.names
+            if wanted == values.type.names:
+                continue
+            values = whole(values)
+            own = {folded(field): part for field, part in _fields(values).items()}
             if missing := [field for field in wanted if folded(field) not in own]:
                 raise InputError(f"{side_name} has no column named {identifier(missing[0])}")
-            if wanted != values.type.names:
-                side[name] = to_arrow({f: own[folded(f)] for f in wanted}, validity(values))
+            side[name] = to_arrow({f: own[folded(f)] for f in wanted}, validity(values))
     return side
 
 
@@ -188,13 +191,13 @@ def _first(column: Any) -> Any:
     return column[0].as_py()
 
 
-def _whole(column: pa.ChunkedArray) -> pa.Array:
-    return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
-
-
 def _fields(struct: pa.Array) -> dict[str, pa.Array]:
     return {name: struct.field(index) for index, name in enumerate(struct.type.names)}
 
 
-def _lists(struct: pa.Array) -> dict[str, pa.Array]:
-    return {name: plain(values.flatten()) for name, values in _fields(struct).items()}
+def _lists(struct: pa.Array, query: Query) -> dict[str, pa.Array]:
+    columns = {name: plain(values.flatten()) for name, values in _fields(struct).items()}
+    for name in [name for name in columns if name.startswith(TICKETS)]:
+        if len(tickets := columns.pop(name)):
+            columns[name.removeprefix(TICKETS)] = held.claimed(query, tickets)
+    return columns

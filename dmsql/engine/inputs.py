@@ -4,13 +4,17 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from dmsql.engine.call import Call
-from dmsql.engine.names import Column
+from dmsql.engine.context import MEMORY_LIMIT, QUERY_PARTS
+from dmsql.engine.names import Column, Features
 from dmsql.engine.sql import INTERNAL, aliased, commas, identifier, struct
 
 ROW = f"{INTERNAL}row"
 GROUP = f"{INTERNAL}group"
 GROUP_COUNT = f"{INTERNAL}group_count"
 GROUP_KEYS = f"{INTERNAL}group_keys"
+TICKETS = f"{INTERNAL}tickets_"
+"""Before a column's name: what stands for it if it went to `held.hold`."""
+HOLD_UDF = f"{INTERNAL}hold"
 MAIN = "source"
 """The name of a kernel's first input. Side inputs have names of their own."""
 
@@ -63,8 +67,11 @@ def gather(call: Call, inputs: Mapping[str, Input], *, keep_main: bool = False) 
             matches = (f"{key} IS NOT DISTINCT FROM {_key(i)}" for i, key in enumerate(keys))
             source = f"{source} JOIN {_GROUPS} ON {' AND '.join(matches)}"
             columns[GROUP] = GROUP
-        collected = {**columns, **rows.carried}
-        lists = commas(f"list({value}) AS {_list(name, c)}" for c, value in collected.items())
+        listed = {c: f"list({value})" for c, value in {**columns, **rows.carried}.items()}
+        for column, value in rows.columns.items():
+            if isinstance(value, Features) and len(value.columns or ()) == 1:
+                listed[column], listed[TICKETS + column] = _listed_or_held(call, value)
+        lists = commas(f"{value} AS {_list(name, c)}" for c, value in listed.items())
         relation = f"(SELECT {lists} FROM {source})"
         if rows is not first:
             # Right of a join, DuckDB would look for a missing column on the left, and not name it.
@@ -72,7 +79,7 @@ def gather(call: Call, inputs: Mapping[str, Input], *, keep_main: bool = False) 
             ctes.append(f"{side} AS {relation}")
             relation = side
         relations.append(relation)
-        structs[name] = struct({column: _list(name, column) for column in columns})
+        structs[name] = struct({c: _list(name, c) for c in listed if c not in rows.carried})
     if keys:
         each_key = struct({_key(i): _key(i) for i in range(len(keys))})
         relations.append(
@@ -112,8 +119,19 @@ def fetch_list(positions: str, *columns: str) -> str:
     return f"list_transform({positions}, lambda {INTERNAL}at: {fetch(f'{INTERNAL}at', *columns)})"
 
 
+def _listed_or_held(call: Call, features: Features) -> tuple[str, str]:
+    """The lists of a column's values and of its tickets. Its type decides which one is NULL."""
+    is_vector = f"ends_with(typeof({features.unpacked}), ']')"
+    refusal = call.error("the features don't fit memory_limit; pass fewer rows, or raise it")
+    ticket = f"coalesce({HOLD_UDF}({QUERY_PARTS}, {MEMORY_LIMIT}, {features}), {refusal})"
+    return (
+        f"list({features}) FILTER (NOT {is_vector})",
+        f"list(CASE WHEN {is_vector} THEN {ticket} END) FILTER ({is_vector})",
+    )
+
+
 def _numbered(source: object) -> str:
-    return f"(SELECT *, row_number() OVER () AS {ROW} FROM {source})"
+    return f"(SELECT *, (row_number() OVER ())::INTEGER AS {ROW} FROM {source})"
 
 
 def _groups(keys: Sequence[Column]) -> str:

@@ -8,7 +8,7 @@ import pyarrow as pa
 from dmsql.engine.parameters import shown
 from dmsql.engine.sql import identifier
 from dmsql_udfs.errors import InputError
-from dmsql_udfs.runtime.arrays import Array, Floats, Ints
+from dmsql_udfs.runtime.arrays import Array, Floats, Ints, offsets_of
 from dmsql_udfs.runtime.arrow import is_list, to_numpy, to_ragged, validity
 from dmsql_udfs.runtime.job import Job
 
@@ -29,6 +29,8 @@ def vector(column: pa.Array, order: Ints | None, label: str) -> Floats:
 
 def matrix(features: pa.Array, order: Ints | None, label: str, dtype: Any, job: Job) -> Floats:
     """The rows at `order` as a new matrix. Each number is a column, and each list several."""
+    if isinstance(features, pa.ChunkedArray):
+        return _of_batches(features, order, label, dtype, job)
     if pa.types.is_struct(features.type):
         labels = [f"column {identifier(field.name)}" for field in features.type]
         parts = [_part(*part) for part in zip(features.flatten(), labels, strict=True)]
@@ -36,8 +38,7 @@ def matrix(features: pa.Array, order: Ints | None, label: str, dtype: Any, job: 
         parts = [_part(features, label)]
     count = len(features) if order is None else len(order)
     width = sum(part.shape[1] for part in parts)
-    job.reserve(count * width * np.dtype(dtype).itemsize, f"the matrix of {label}")
-    result: Floats = np.empty((count, width), dtype)
+    result = _new_matrix(count, width, label, dtype, job)
 
     def fill(start: int, stop: int) -> None:
         first = 0
@@ -50,18 +51,54 @@ def matrix(features: pa.Array, order: Ints | None, label: str, dtype: Any, job: 
     return result
 
 
+def _of_batches(
+    features: pa.ChunkedArray, order: Ints | None, label: str, dtype: Any, job: Job
+) -> Floats:
+    """As `matrix`, for one column of vectors, without first joining its batches."""
+    named = f"column {identifier(features.type.names[0])}"
+    parts = job.map(lambda batch: _part(batch.field(0), named), features.chunks)
+    batches = zip(parts, features.chunks, strict=True)
+    width = _one_length([p.shape[1] for p, b in batches if b.field(0).null_count < len(b)], named)
+    order = np.arange(len(features)) if order is None else order
+    result = _new_matrix(len(order), width, label, dtype, job)
+    targets = np.full(len(features), -1)
+    targets[order] = np.arange(len(order))
+    starts = offsets_of([len(part) for part in parts])
+
+    def fill(index: int) -> None:
+        part, own = parts[index], targets[starts[index] : starts[index + 1]]
+        values = part if part.shape[1] == width else np.full((len(own), 1), np.nan)
+        if own[0] >= 0 and (np.diff(own) == 1).all():
+            result[own[0] : own[-1] + 1] = values
+        else:
+            result[own[own >= 0]] = values[own >= 0]
+
+    job.map(fill, range(len(parts)))
+    return result
+
+
+def _new_matrix(count: int, width: int, label: str, dtype: Any, job: Job) -> Floats:
+    job.reserve(count * width * np.dtype(dtype).itemsize, f"the matrix of {label}")
+    return np.empty((count, width), dtype)
+
+
+def _one_length(lengths: Any, label: str) -> int:
+    width = int(np.max(lengths, initial=0))
+    if np.min(lengths, initial=width) < width:
+        raise InputError(
+            f"{label} holds vectors of lengths {np.min(lengths)} and {width}; "
+            "they must all have one length"
+        )
+    return width
+
+
 def _part(column: pa.Array, label: str) -> Array:
     if not is_list(column.type):
         return values_of(column, label)[:, np.newaxis]
     elements, offsets = to_ragged(column)
     present = validity(column)
     lengths = np.diff(offsets)[present]
-    width = int(lengths.max(initial=0))
-    if (lengths != width).any():
-        raise InputError(
-            f"{label} holds vectors of lengths {lengths.min()} and {width}; "
-            "they must all have one length"
-        )
+    width = _one_length(lengths, label)
     vectors = values_of(elements, label).reshape(len(lengths), width)
     if column.null_count == 0:
         return vectors

@@ -11,6 +11,7 @@ from duckdb.func import FunctionNullHandling, PythonUDFType
 from dmsql.engine import udfs
 from dmsql.engine.context import CONTEXT, INSTANCE
 from dmsql.engine.declaration import Function
+from dmsql.engine.inputs import HOLD_UDF
 from dmsql.engine.parameters import REQUIRED, Parameter
 from dmsql.engine.result import ERROR, RESULTS, BatchResult
 from dmsql.engine.shapes import START_UDF
@@ -90,6 +91,7 @@ def _create_udfs(cursor: duckdb.DuckDBPyConnection) -> None:
         run = udfs.run_batch if isinstance(result, BatchResult) else udfs.run_collected
         create(name, run, None, result.type)
     create(START_UDF, udfs.start_stream, None, f"STRUCT({ERROR} VARCHAR, token BIGINT)")
+    create(HOLD_UDF, udfs.hold, None, "BIGINT")
     create(UNCACHED_UDF, udfs.uncached, ["BIGINT[]", "VARCHAR[]"], "VARCHAR[]")
     create(LOAD_UDF, udfs.load, ["BIGINT[]", "VARCHAR", "BLOB"], "BOOLEAN")
 

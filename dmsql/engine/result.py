@@ -28,7 +28,7 @@ class Result(_Columns):
     """Names and DuckDB types of what an Annotate or Reduce kernel returns for each row."""
 
     def __init__(self, **columns: str) -> None:
-        lists = {name: f"{kind}[]" for name, kind in {PLACE: "BIGINT", **columns}.items()}
+        lists = {name: f"{kind}[]" for name, kind in {PLACE: "INTEGER", **columns}.items()}
         super().__init__(columns, lists)
         RESULTS[self.udf] = self
 

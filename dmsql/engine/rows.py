@@ -11,7 +11,7 @@ from dmsql.engine import numeric
 from dmsql.engine.context import Query
 from dmsql.engine.inputs import GROUP, ROW
 from dmsql_udfs.runtime.arrays import Flags, Floats, Ints, offsets_of, owners_of
-from dmsql_udfs.runtime.arrow import take, to_arrow, to_numpy
+from dmsql_udfs.runtime.arrow import take, to_arrow, to_numpy, whole
 from dmsql_udfs.runtime.job import Job
 
 
@@ -54,6 +54,9 @@ class Rows:
         self._labels = labels
         self._total = len(next(iter(columns.values())))
         self._order: Ints | None = None
+        """Each row's place in the columns, unless that is its own index."""
+        self._sources: Ints | None = None
+        """Each row's place in the source, likewise."""
         self.offsets: Ints = np.array([0, self._total])
         self._arrange(group_count)
 
@@ -80,7 +83,7 @@ class Rows:
 
     def column(self, name: str) -> pa.Array:
         """A column as Arrow has it."""
-        values = self._columns[name]
+        values = whole(self._columns[name])
         return values if self._order is None else values.take(to_arrow(self._order))
 
     def numbers(self, name: str) -> Floats:
@@ -105,7 +108,7 @@ class Rows:
 
         parts = [name.rpartition(".") for name in names]
         owners = [(self.sides[side] if side else self, column) for side, _, column in parts]
-        codes, examples = encode([rows._columns[column] for rows, column in owners], self.job)
+        codes, examples = encode([whole(rows._columns[name]) for rows, name in owners], self.job)
         for index, (rows, _) in enumerate(owners):
             if rows._order is not None:
                 codes[index] = codes[index][rows._order]
@@ -117,7 +120,7 @@ class Rows:
             return self
         kept = np.flatnonzero(keep)
         subset = copy.copy(self)
-        subset._order = kept if self._order is None else self._order[kept]
+        subset._choose(kept)
         subset.offsets = np.searchsorted(kept, self.offsets)
         return subset
 
@@ -131,10 +134,12 @@ class Rows:
         A column is anything that `dmsql_udfs.runtime.arrow.to_arrow` takes.
         """
         arrays = _as_arrow(columns, len(self))
-        if (indices := self._indices_by_source_row()) is not None:
+        if self._sources is not None:
+            indices = np.full(self._total, -1)
+            indices[self._sources] = np.arange(len(self))
             taken = self.job.map(lambda array: take(array, indices), list(arrays.values()))
             arrays = dict(zip(arrays, taken, strict=True))
-        return Answer(np.arange(1, self._total + 1), arrays)
+        return Answer(np.arange(1, self._total + 1, dtype=np.int32), arrays)
 
     def produced(self, sizes: Any = None, /, **columns: Any) -> Answer:
         """Reduce: new rows, group after group. With groups, `sizes` counts each one's rows."""
@@ -146,42 +151,38 @@ class Rows:
         places = owners_of(offsets_of(sizes))
         return Answer(places, _as_arrow(arrays, len(places)))
 
-    def _indices_by_source_row(self) -> Ints | None:
-        """Each source row's index among these rows, or -1. None if these are the source's rows."""
-        if self._order is None:
-            return None
-        numbers = self._order
-        if ROW in self._columns:
-            numbers = to_numpy(self._columns[ROW]).take(numbers) - 1
-        if len(numbers) == self._total and _ascends(numbers):
-            return None
-        indices = np.full(self._total, -1)
-        indices[numbers] = np.arange(len(numbers))
-        return indices
+    def _choose(self, indices: Ints) -> None:
+        self._order = indices if self._order is None else self._order.take(indices)
+        self._sources = indices if self._sources is None else self._sources.take(indices)
 
     def _arrange(self, group_count: int) -> None:
         if ROW in self._columns:
             self._order = _source_order(to_numpy(self._columns[ROW]))
-        if GROUP in self._columns:
+        if GROUP not in self._columns:
+            return
+        groups = to_numpy(self._columns[GROUP])
+        groups = groups.copy() if self._order is None else groups.take(self._order)
+        if groups.min(initial=0) >= 0 and (groups[1:] >= groups[:-1]).all():
+            self.offsets = np.searchsorted(groups, np.arange(group_count + 1, dtype=groups.dtype))
+        else:
             from dmsql_udfs.runtime.grouping import counting_order
 
-            groups = to_numpy(self._columns[GROUP])
-            groups = groups.copy() if self._order is None else groups[self._order]
             order, self.offsets = counting_order(groups, group_count)
-            self._order = order if self._order is None else self._order[order]
+            self._choose(order)
 
 
 def _source_order(numbers: Ints) -> Ints | None:
     """The order that sorts distinct row numbers, or None if they are sorted."""
-    if _ascends(numbers):
+    firsts = np.append(0, np.flatnonzero(np.diff(numbers) != 1) + 1)[: len(numbers)]
+    leaders = numbers.take(firsts)
+    if (leaders[1:] > leaders[:-1]).all():
         return None
-    order = np.full(numbers.max() + 1, -1)
-    order[numbers] = np.arange(len(numbers))
-    return order[1:] if len(order) == len(numbers) + 1 else order[order >= 0]
-
-
-def _ascends(numbers: Ints) -> bool:
-    return bool((numbers[1:] > numbers[:-1]).all())
+    # Threads hand in long runs of consecutive rows, so there is little to sort.
+    runs = np.argsort(leaders)
+    sizes = np.diff(firsts, append=len(numbers)).take(runs)
+    order: Ints = np.repeat(firsts.take(runs) - offsets_of(sizes)[:-1], sizes)
+    order += np.arange(len(order), dtype=np.int32)
+    return order
 
 
 def _as_arrow(columns: Mapping[str, Any], length: int) -> dict[str, pa.Array]:

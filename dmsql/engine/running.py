@@ -13,6 +13,7 @@ from contextlib import contextmanager
 from types import FrameType
 from typing import TYPE_CHECKING, Any
 
+from dmsql.engine import pins
 from dmsql.engine.context import Query
 
 if TYPE_CHECKING:
@@ -49,6 +50,7 @@ def cancel(session: tuple[int, int], before_query: int) -> None:
     _cancelled_before.move_to_end(session)
     if len(_cancelled_before) > _REMEMBERED_CANCELS:
         _cancelled_before.popitem(last=False)
+    pins.drop(session, before_query)
     for job, query in list(_jobs.values()):
         if query.session == session and query.number < before_query:
             job.cancel()

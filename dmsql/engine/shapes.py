@@ -11,6 +11,7 @@ A kernel is a closure of the plan. It imports its algorithm inside its body, so 
 imports and compiles nothing.
 """
 
+import re
 from collections.abc import Callable, Iterable, Mapping
 from typing import TYPE_CHECKING, TypeAlias
 
@@ -161,22 +162,24 @@ def refuse_clashing_keys(keys: Iterable[Column], names: Iterable[str]) -> None:
 
 def without_clashes(call: Call, source: object, added: Iterable[str]) -> str:
     """The source, refused if it has a column with one of these names."""
-    probe = f"{INTERNAL}probe"
-    cases = []
-    for name in added:
-        # `typeof` is folded while planning, so a source with no clash pays nothing per row.
-        matches = f"COLUMNS(lambda name: lower(name) IN (lower({literal(name)}), '{probe}'))"
-        refusal = call.error(
-            f"the source already has a column named {identifier(name)}; "
-            "pass a prefix for the added columns, such as prefix := 'new_'"
-        )
-        clashes = f"typeof(row(*{matches})) <> typeof(row({probe}))"
-        cases.append(f"CASE WHEN {clashes} THEN {refusal} ELSE true END")
-    if not cases:
+    probe, names = f"{INTERNAL}probe", list(added)
+    if not names:
         return str(source)
+    # The probe always matches. `typeof` is folded while planning, so rows pay nothing.
+    pattern = f"(?i)^({'|'.join(map(_as_pattern, [*names, probe]))})$"
+    matches = f"struct_pack(*COLUMNS({literal(pattern)}))"
+    refusal = call.error(
+        'the source already has a column named "{}"; '
+        "pass a prefix for the added columns, such as prefix := 'new_'",
+        f"lower(list_extract(struct_keys({matches}), 1))",
+    )
     return f"""(
         SELECT * EXCLUDE ({probe}) FROM (SELECT *, true AS {probe} FROM {source})
-        WHERE {" AND ".join(cases)})"""
+        WHERE CASE WHEN typeof({matches}) = typeof(struct_pack({probe})) THEN true ELSE {refusal} END)"""
+
+
+def _as_pattern(name: str) -> str:
+    return re.sub(r"\W", lambda sign: f"\\x{{{ord(sign[0]):x}}}", name)
 
 
 def _run(

@@ -48,6 +48,13 @@ def run_batch(*columns: Any) -> Any:
     return execution.run_batch(*columns)
 
 
+def hold(*columns: Any) -> Any:
+    """See `held.hold`."""
+    from dmsql.engine import held
+
+    return held.hold(*columns)
+
+
 def uncached(query: list[int], hashes: list[str] | None) -> list[str]:
     """See `segment_cache.pin_cached`."""
     from dmsql.engine import segment_cache

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from dmsql_udfs.errors import InputError
 from dmsql_udfs.runtime.arrays import Array, Flags, Ints, Ragged, offsets_of
 
 _OFFSETS = {
@@ -108,6 +109,16 @@ def take(array: pa.Array, indices: Ints) -> pa.Array:
     """The values at `indices`, and NULL where an index is negative."""
     present = indices >= 0
     return array.take(to_arrow(indices, None if present.all() else present))
+
+
+def whole(column: pa.Array | pa.ChunkedArray) -> pa.Array:
+    """A column as one array."""
+    if not isinstance(column, pa.ChunkedArray):
+        return column
+    try:
+        return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
+    except (pa.ArrowInvalid, pa.ArrowCapacityError):
+        raise InputError("a column holds over 2 GB of text or 2 billion list elements") from None
 
 
 def plain(array: pa.Array) -> pa.Array:

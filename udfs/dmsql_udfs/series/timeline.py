@@ -25,6 +25,7 @@ LARGEST_VALUE = 1e100
 """Sums of squares must not overflow."""
 
 _BYTES_PER_STEP = 64
+_BLOCK = 1 << 17
 
 _DAY, _MONTH = np.timedelta64(1, "D"), np.timedelta64(1, "M")
 
@@ -105,6 +106,8 @@ class Timeline(NamedTuple):
     places: Ints
     """Where in `values` each of `times` is."""
     row_count: int
+    is_as_given: bool = False
+    """Whether `values` are just the observations, in their own order."""
 
     @property
     def series(self) -> tuple[Floats, Ints]:
@@ -113,6 +116,8 @@ class Timeline(NamedTuple):
 
     def by_row(self, answers: Floats) -> Floats:
         """Answers for each step as answers for each observation, with NaN for those left out."""
+        if self.is_as_given:
+            return answers
         result = np.full(self.row_count, np.nan)
         result[self.rows] = answers if len(answers) == len(self.rows) else answers[self.places]
         return result
@@ -134,7 +139,7 @@ def arrange(observed: Observations, step: Step | None, fill: str | None, job: Jo
     its last. Between them, a step with no value is an error unless `fill` is 'zero', 'interpolate'
     or 'skip', which closes the gap. A repeated time is always an error.
     """
-    rows, times = _ordered_times(observed, step, fill)
+    rows, times = _ordered_times(observed, step, fill, job)
     values = observed.values[rows]
     known = np.isfinite(values)
     if not known.all():
@@ -155,7 +160,10 @@ def arrange(observed: Observations, step: Step | None, fill: str | None, job: Jo
         _refuse_mixed_steps(times)
     if fill == "skip" or (known.all() and (lengths == sizes).all()):
         places: Ints = np.arange(len(rows))
-        return Timeline(values, times.offsets, times, rows, places, len(observed.values))
+        is_as_given = len(rows) == len(observed.values) and np.array_equal(rows, places)
+        return Timeline(
+            values, times.offsets, times, rows, places, len(observed.values), is_as_given
+        )
     if fill is None:
         raise _gap_error(times, known, observed)
     advice = f"give a step longer than {times.step_text(int(lengths.argmax()))}"
@@ -178,7 +186,7 @@ def refuse_huge(values: Floats, label: str) -> None:
 
 
 def _ordered_times(
-    observed: Observations, step: Step | None, fill: str | None
+    observed: Observations, step: Step | None, fill: str | None, job: Job
 ) -> tuple[Ints, Times]:
     label = observed.time_label
     clock, stamps, present = read_times(observed.times, label)
@@ -195,7 +203,13 @@ def _ordered_times(
     if (row := _first_within(ticks[1:] == ticks[:-1], offsets)) is not None:
         message = f"{label} holds {times.text(row)} twice; aggregate those rows, or separate series"
         raise _error_at(row, times, f"{message} with partition_by")
-    row = count_steps(ticks, wall, offsets, clock.ticks_per_day, steps, times.counts)
+
+    def count(first: int, stop: int) -> int:
+        own = Steps(steps.kinds[first:stop], steps.sizes[first:stop])
+        ends = offsets[first : stop + 1]
+        return count_steps(ticks, wall, ends, clock.ticks_per_day, own, times.counts)
+
+    row = next((row for row in job.group_blocks(count, offsets, _BLOCK) if row >= 0), -1)
     if row >= 0 and fill != "skip":
         raise _error_at(
             row,
@@ -214,7 +228,7 @@ def _order(clock: Clock, stamps: Ints, present: Flags, observed: Observations) -
     rows, offsets = counting_order(series, observed.series_count)
     in_series = keys[rows]
     descents = np.flatnonzero(in_series[1:] < in_series[:-1]) + 1
-    if np.isin(descents, offsets).all():
+    if _are_starts(descents, offsets).all():
         return rows, offsets
     # The stable sort merges long runs quickly; the other is several times faster on shuffled rows.
     by_time = np.argsort(keys, kind="stable" if len(descents) * 100 < len(keys) else "quicksort")
@@ -225,10 +239,16 @@ def _series_at(offsets: Ints, rows: Array | int) -> Array:
     return np.asarray(np.searchsorted(offsets, rows, side="right") - 1)
 
 
+def _are_starts(rows: Ints, offsets: Ints) -> Flags:
+    is_start = np.zeros(offsets[-1] + 1, np.bool_)
+    is_start[offsets] = True
+    return is_start.take(rows)
+
+
 def _first_within(pairs: Flags, offsets: Ints) -> int | None:
     """The first row that is flagged together with the next row of its own series."""
     rows = np.flatnonzero(pairs)
-    rows = rows[~np.isin(rows + 1, offsets)]
+    rows = rows[~_are_starts(rows + 1, offsets)]
     return int(rows[0]) if len(rows) else None
 
 
