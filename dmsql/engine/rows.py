@@ -135,8 +135,8 @@ class Rows:
         """
         arrays = _as_arrow(columns, len(self))
         if self._sources is not None:
-            indices = np.full(self._total, -1)
-            indices[self._sources] = np.arange(len(self))
+            indices = np.full(self._total, -1, np.int32)
+            indices[self._sources] = np.arange(len(self), dtype=np.int32)
             taken = self.job.map(lambda array: take(array, indices), list(arrays.values()))
             arrays = dict(zip(arrays, taken, strict=True))
         return Answer(np.arange(1, self._total + 1, dtype=np.int32), arrays)

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from dmsql_udfs.runtime.sorting import ascending
-from dmsql_udfs.runtime.strings import StringTable
+from dmsql_udfs.runtime.strings import StringTable, byte_order
 
 RANDOM = np.random.default_rng(0)
 
@@ -43,3 +43,10 @@ def test_a_string_table_finds_what_it_holds_and_nothing_else(known, others, is_l
     numbers = {text: number + 7 for number, text in enumerate(known)}
     assert table.find(column, 7).tolist() == [numbers.get(text, -1) for text in asked]
     assert len(table) == len(known)
+
+
+@given(st.lists(TEXT, min_size=1, max_size=30), TEXT)
+def test_byte_order_is_stable(texts, prefix):
+    column = [prefix + texts[index * 7 % len(texts)] for index in range(300)]
+    expected = sorted(range(300), key=lambda row: column[row].encode())
+    assert byte_order(pa.array(column)).tolist() == expected

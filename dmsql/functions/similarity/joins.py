@@ -82,8 +82,11 @@ def _id_order(rows: "Rows") -> "Ints | None":
     import pyarrow as pa
 
     from dmsql_udfs.runtime.arrow import to_numpy
+    from dmsql_udfs.runtime.strings import byte_order
 
     ids = rows.column("id")
+    if ids.type == pa.string() and not ids.null_count:
+        return byte_order(ids)
     if pa.types.is_integer(ids.type) and not ids.null_count:
         keys = to_numpy(ids)
     else:

@@ -15,6 +15,7 @@ from dmsql_udfs.similarity.neighbours import search
 from dmsql_udfs.similarity.space import Found, Space
 
 _LEAST_REACH = 1e-10
+_BYTES_PER_NEIGHBOUR = 12
 
 
 def kth_distances(space: Space, k: int, job: Job) -> Floats:
@@ -30,12 +31,19 @@ def local_outlier_factors(space: Space, k: int, job: Job) -> Floats:
     As in scikit-learn, a row has exactly k neighbours, and 1e-10 is added to its mean reachability
     distance so that duplicates score finitely. Equally near neighbours go by value.
     """
-    most = min(k, np.diff(space.offsets).max(initial=0))
-    job.reserve(12 * len(space) * int(most), "the list of neighbours", "lower k")
-    order = space.value_order()
-    reaches = np.full(len(space), np.nan)
-    pieces = search(space.take(order).index(job), None, lambda found: found, job, k=k)
-    job.map(lambda found: _note_last(found, reaches), pieces)
+    order, most = space.value_order(), int(min(k, np.diff(space.offsets).max(initial=0)))
+    index, reaches = space.take(order).index(job), np.full(len(space), np.nan)
+    # Keeping the neighbours saves two searches.
+    fits = _BYTES_PER_NEIGHBOUR * len(space) * most <= job.memory_limit // 2
+    pieces = search(index, None, lambda found: found, job, k=k) if fits else []
+
+    def visit(consume: Callable[[Found], None]) -> None:
+        if fits:
+            job.map(consume, pieces)
+        else:
+            search(index, None, consume, job, k=k)
+
+    visit(lambda found: _note_last(found, reaches))
 
     def means(term: Callable[[Found], Floats]) -> Floats:
         result = np.full(len(space), np.nan)
@@ -45,7 +53,7 @@ def local_outlier_factors(space: Space, k: int, job: Job) -> Floats:
             sums = np.add.reduceat(term(found), found.offsets[:-1][sizes > 0])
             result[found.queries[sizes > 0]] = sums / sizes[sizes > 0]
 
-        job.map(fill, pieces)
+        visit(fill)
         return result
 
     sparsities = means(lambda f: np.maximum(f.distances, reaches.take(f.rows))) + _LEAST_REACH

@@ -126,7 +126,7 @@ def number_strings(columns: Sequence[pa.Array], codes: Ints, job: Job) -> Ints:
 
 
 def byte_order(strings: pa.Array) -> Ints:
-    """The order that sorts distinct strings: by eight bytes as a number, then the ties as text."""
+    """The stable order that sorts strings: by eight bytes as a number, then the ties as text."""
     if len(strings) <= _BATCH:
         return to_numpy(pc.sort_indices(strings)).astype(np.int64)
     least, greatest = (end.encode() for end in pc.min_max(strings).as_py().values())
@@ -138,7 +138,8 @@ def byte_order(strings: pa.Array) -> Ints:
     order = np.argsort(keys)
     same = np.diff(keys[order]) == 0
     tied = np.append(same, False) | np.append(False, same)
-    order[tied] = order[tied][to_numpy(pc.sort_indices(strings.take(to_arrow(order[tied]))))]
+    rest = np.sort(order[tied])
+    order[tied] = rest[to_numpy(pc.sort_indices(strings.take(to_arrow(rest))))]
     return order
 
 
@@ -216,7 +217,7 @@ def _find(
     content: Array, bounds: Ints, slots: Ints, records: Ints, first: int, numbers: Ints
 ) -> None:
     for index in range(len(numbers)):
-        start, end = np.int64(bounds[index]), np.int64(bounds[index + 1])
+        start, end = int(np.int64(bounds[index])), int(np.int64(bounds[index + 1]))
         slot = _slot(slots, records, _tag(content, start, end), content, start, end)
         value = slots[np.uint64(slot)]
         numbers[index] = first + (records[value & _LOW] >> 32) if value else -1

@@ -33,25 +33,27 @@ def decompose(values: Floats, offsets: Ints, period: int, multiplicative: bool, 
 
     def split(first: int, stop: int) -> None:
         span, own = slice(offsets[first], offsets[stop]), offsets[first : stop + 1] - offsets[first]
-        for part, found in zip(
-            parts, _parts(values[span], own, period, multiplicative, job), strict=True
-        ):
-            part[span] = found
+        shares = Parts(*(part[span] for part in parts))
+        _fill(values[span], own, period, multiplicative, shares, job)
 
     job.group_blocks(split, offsets, _BLOCK)
     return parts
 
 
-def _parts(values: Floats, offsets: Ints, period: int, multiplicative: bool, job: Job) -> Parts:
-    remove = np.divide if multiplicative else np.subtract
-    smooth = moving_average(values, offsets, period, None, True, job)
-    lengths = np.diff(offsets)
-    smooth[np.repeat(lengths < 2 * period, lengths)] = np.nan
-    line = fit_trend(np.log(smooth) if multiplicative else smooth, offsets, 1, job, period // 2)
-    trend = np.exp(line.fitted) if multiplicative else line.fitted
-    detrended = remove(values, smooth)
-    seasonal = _seasonal_indices(detrended, offsets, period, multiplicative)
-    return Parts(trend, remove(smooth, trend), seasonal, remove(detrended, seasonal))
+def _fill(
+    values: Floats, offsets: Ints, period: int, multiplicative: bool, parts: Parts, job: Job
+) -> None:
+    trend, cyclic, seasonal, irregular = parts
+    remove, lengths = np.divide if multiplicative else np.subtract, np.diff(offsets)
+    # The cycle starts as the whole moving average, and the irregular part as all the rest.
+    cyclic[:] = moving_average(values, offsets, period, None, True, job)
+    cyclic[np.repeat(lengths < 2 * period, lengths)] = np.nan
+    remove(values, cyclic, out=irregular)
+    scale, unscale = (np.log, np.exp) if multiplicative else (np.positive, np.positive)
+    unscale(fit_trend(scale(cyclic, out=trend), offsets, 1, job, period // 2).fitted, out=trend)
+    remove(cyclic, trend, out=cyclic)
+    seasonal[:] = _seasonal_indices(irregular, offsets, period, multiplicative)
+    remove(irregular, seasonal, out=irregular)
 
 
 @kernel

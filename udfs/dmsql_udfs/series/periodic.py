@@ -11,6 +11,8 @@ from dmsql_udfs.patterns.baskets import baskets_of
 from dmsql_udfs.patterns.itemsets import frequent_itemsets
 from dmsql_udfs.patterns.thresholds import min_counts
 from dmsql_udfs.runtime.arrays import Array, Flags, Floats, Ints, owners_of
+from dmsql_udfs.runtime.arrow import to_arrow
+from dmsql_udfs.runtime.codes import encode
 from dmsql_udfs.runtime.job import Job
 
 _BYTES_PER_CELL = 40
@@ -44,9 +46,11 @@ def periodic_patterns(
     cycles, phases = np.divmod(np.arange(len(items)) - offsets[series], period)
     kept = np.flatnonzero((items >= 0) & (cycles < totals[series]))
     item_count = int(items.max(initial=0)) + 1
-    pairs, codes = np.unique(phases[kept] * item_count + items[kept], return_inverse=True)
+    phases, cycles = phases[kept] * item_count + items[kept], cycles[kept]
+    (codes,), examples = encode([to_arrow(phases)], job)
+    pairs = phases[examples]
     found = frequent_itemsets(
-        baskets_of(cycles[kept], codes.astype(np.int32), np.searchsorted(kept, offsets)),
+        baskets_of(cycles, codes, np.searchsorted(kept, offsets)),
         min_counts(totals, min_confidence),
         job,
         kind=kind,
