@@ -9,6 +9,7 @@ from typing import Any
 
 import click
 
+from dmsql import server_defaults as defaults
 from dmsql.cli.session import plain_errors
 from dmsql_udfs.runtime.extras import require
 
@@ -17,8 +18,12 @@ _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 
 @click.command()
 @click.argument("database", type=click.Path(dir_okay=False))
-@click.option("--host", default="127.0.0.1", help="Where to listen. Off loopback, TLS is required.")
-@click.option("--port", default=5432, type=click.IntRange(0, 65535), help="0 picks a free port.")
+@click.option(
+    "--host", default=defaults.HOST, help="Where to listen. Off loopback, TLS is required."
+)
+@click.option(
+    "--port", default=defaults.PORT, type=click.IntRange(0, 65535), help="0 picks a free port."
+)
 @click.option("--write", is_flag=True, help="Let clients change the database.")
 @click.option(
     "--allow-dir",
@@ -29,16 +34,21 @@ _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 )
 @click.option("--tls-cert", type=_FILE, help="A PEM certificate. Clients must then use TLS.")
 @click.option("--tls-key", type=_FILE, help="Its private key, unless the same file holds it.")
-@click.option("--max-connections", default=100, type=click.IntRange(1), help="Clients at a time.")
+@click.option(
+    "--max-connections",
+    default=defaults.MAX_CONNECTIONS,
+    type=click.IntRange(1),
+    help="Clients at a time.",
+)
 @click.option(
     "--max-message-mb",
-    default=64,
+    default=defaults.MAX_MESSAGE_MB,
     type=click.IntRange(1, 1024),
     help="The size of a message, such as a statement's parameters.",
 )
 @click.option(
     "--query-timeout",
-    default=600,
+    default=defaults.QUERY_TIMEOUT,
     type=click.FloatRange(0, min_open=True),
     help="The seconds that a statement may take.",
 )

@@ -173,9 +173,10 @@ def without_clashes(call: Call, source: object, added: Iterable[str]) -> str:
         "pass a prefix for the added columns, such as prefix := 'new_'",
         f"lower(list_extract(struct_keys({matches}), 1))",
     )
+    is_alone = f"typeof({matches}) = typeof(struct_pack({probe}))"
     return f"""(
         SELECT * EXCLUDE ({probe}) FROM (SELECT *, true AS {probe} FROM {source})
-        WHERE CASE WHEN typeof({matches}) = typeof(struct_pack({probe})) THEN true ELSE {refusal} END)"""
+        WHERE CASE WHEN {is_alone} THEN true ELSE {refusal} END)"""
 
 
 def _as_pattern(name: str) -> str:

@@ -8,6 +8,7 @@ import duckdb
 import numpy as np
 
 from dmsql.engine.sql import commas, folded, identifier
+from dmsql.engine.type_names import FRACTIONAL, INSTANT, WHOLE
 from dmsql_udfs.errors import InputError
 from dmsql_udfs.runtime.arrays import Array, Floats, Ints
 
@@ -15,9 +16,7 @@ Names = str | Sequence[str] | None
 
 MOST_CLASSES = 12
 
-_WHOLE = re.compile(r"U?(TINY|SMALL|BIG|HUGE)INT|U?INTEGER")
-_FRACTIONAL = re.compile(r"FLOAT|DOUBLE|DECIMAL\(.*\)")
-_TIME = re.compile(r"DATE|TIMESTAMP[A-Z_ ]*")
+_WHOLE, _FRACTIONAL, _TIME = map(re.compile, (WHOLE, FRACTIONAL, INSTANT))
 _TEXT = re.compile(r"VARCHAR|BOOLEAN|ENUM\(.*\)")
 _NO_MEASUREMENT = re.compile(r"(?i)(.*[_ ])?(id|cluster|rank|row)")
 _ANSWER = re.compile(r"(?i)(.*_)?(cluster|is_outlier|prediction)")

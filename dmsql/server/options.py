@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from dmsql import server_defaults as defaults
 from dmsql_udfs.errors import InputError
 
 USER = "dmsql"
@@ -17,15 +18,15 @@ class Options:
     """The options of `dmsql serve`. Port 0 picks a free one."""
 
     password: str = field(repr=False)
-    host: str = "127.0.0.1"
-    port: int = 5432
+    host: str = defaults.HOST
+    port: int = defaults.PORT
     write: bool = False
     allow_dirs: Sequence[Path] = ()
     tls_cert: Path | None = None
     tls_key: Path | None = None
-    max_connections: int = 100
-    max_message_bytes: int = 64 * 2**20
-    query_timeout: float = 600
+    max_connections: int = defaults.MAX_CONNECTIONS
+    max_message_bytes: int = defaults.MAX_MESSAGE_MB * 2**20
+    query_timeout: float = defaults.QUERY_TIMEOUT
     memory_limit: str | None = None
 
     def __post_init__(self) -> None:

@@ -99,3 +99,18 @@ def test_the_fraud_analysis_finds_the_strays_and_the_ring(con):
     assert sorted(row[0] for row in strays) == [9001, 9002, 9003]
     assert [row[:2] for row in clusters] == [(-1, 3), (0, 2000), (1, 2000), (2, 40)]
     assert ring == [(40, 9100, 9139)]
+
+
+@pytest.mark.parametrize("unit", [1e-200, 1e200])
+def test_z_scores_do_not_depend_on_the_unit(con, unit):
+    values = np.array([*range(30), 500])
+    expected = scored(con, values, ", 'zscore'")
+    assert expected[-1][1]
+    assert_same(scored(con, values * unit, ", 'zscore'"), expected, ordered=True)
+
+
+def test_lof_searches_again_where_its_neighbours_would_not_fit(con):
+    points = np.random.default_rng(0).integers(300, size=(20_000, 2))
+    expected = scored(con, points, ", k := 150")
+    con.execute("SET memory_limit = '30MB'")
+    assert scored(con, points, ", k := 150") == expected

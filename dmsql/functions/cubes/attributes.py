@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from dmsql.engine.names import Column, Table
 from dmsql.engine.sql import INTERNAL
+from dmsql.engine.type_names import INSTANT, NUMBER, TIMESTAMP, has_type
 from dmsql.functions.cubes.cells import member_number
 from dmsql.functions.cubes.lookup import hierarchy_of
 from dmsql_udfs.cubes.rungs import DAY, QUARTER, REMOVED, TOP
@@ -14,11 +15,7 @@ if TYPE_CHECKING:
     from dmsql.engine.rows import Rows
     from dmsql_udfs.cubes import ladders
 
-_KINDS = {
-    "number": r"U?(TINY|SMALL|BIG|HUGE)INT|U?INTEGER|FLOAT|DOUBLE|BIGNUM|DECIMAL\(.*\)",
-    "date": "DATE",
-    "timestamp": "TIMESTAMP[A-Z_ ]*",
-}
+_KINDS = {"number": f"{NUMBER}|BIGNUM", "date": "DATE", "timestamp": TIMESTAMP}
 """The types that climb unasked, as patterns for their names."""
 
 
@@ -44,12 +41,11 @@ class Attribute(NamedTuple):
 
     def typed(self) -> dict[str, str]:
         """The coarsest column as a number and as a date, or NULL. The methods below read these."""
-        top, kind = self.columns[0], f"typeof({self.columns[0]})"
+        top = self.columns[0]
         # Widened directly, the FLOAT 0.7 would fall just below a range that starts at 0.7.
-        number = f"""CASE WHEN {kind} = 'FLOAT' THEN {top}::VARCHAR::DOUBLE
-            WHEN regexp_full_match({kind}, '{_KINDS["number"]}') THEN {top}::DOUBLE END"""
-        dates = f"{_KINDS['date']}|{_KINDS['timestamp']}"
-        date = f"CASE WHEN regexp_full_match({kind}, '{dates}') THEN {top}::DATE END"
+        number = f"""CASE WHEN typeof({top}) = 'FLOAT' THEN {top}::VARCHAR::DOUBLE
+            WHEN {has_type(top, _KINDS["number"])} THEN {top}::DOUBLE END"""
+        date = f"CASE WHEN {has_type(top, INSTANT)} THEN {top}::DATE END"
         return {self.own("number"): number, self.own("date"): date}
 
     def grouping(self) -> dict[str, str]:

@@ -9,9 +9,9 @@ from dmsql.engine.declaration import Example, Output, table_function
 from dmsql.engine.names import Column, Table
 from dmsql.engine.shapes import prefixed, without_clashes
 from dmsql.engine.sql import INTERNAL, aliased, commas, literal
+from dmsql.engine.type_names import INSTANT, NUMBER, has_type
 
 _ROW, _PLACE, _OPENS = (f"{INTERNAL}{name}" for name in ("row", "place", "opens"))
-_NUMBER_TYPES = "^(U?(TINY|SMALL|BIG|HUGE)INT|U?INTEGER|FLOAT|DOUBLE|DECIMAL.*)$"
 _ACCEPTS = "an interval that isn't negative, or such a number if `time` is a number"
 
 
@@ -106,8 +106,7 @@ def _numbers(call: Call, time: Column, gap: str) -> tuple[str, str, str]:
         "gap must be an interval, such as INTERVAL 30 MINUTE, for a time of type {}; got " + gap,
         f"typeof({time})",
     )
-    is_number = f"regexp_matches(typeof({time}), '{_NUMBER_TYPES}')"
-    return moment, is_soon, f"CASE WHEN {is_number} THEN true ELSE {refusal} END"
+    return moment, is_soon, f"CASE WHEN {has_type(time, NUMBER)} THEN true ELSE {refusal} END"
 
 
 def _instants(call: Call, time: Column, gap: str) -> tuple[str, str, str]:
@@ -122,7 +121,7 @@ def _instants(call: Call, time: Column, gap: str) -> tuple[str, str, str]:
     )
     check = f"""CASE
         WHEN ({longest} >= 0) IS NOT TRUE THEN {wrong_gap}
-        WHEN NOT regexp_matches(typeof({time}), '^(DATE|TIMESTAMP[A-Z_ ]*)$') THEN {wrong_time}
+        WHEN NOT {has_type(time, INSTANT)} THEN {wrong_time}
         ELSE true END"""
     return moment, f"{_pause(moment)} <= {longest}", check
 

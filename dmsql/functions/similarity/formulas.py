@@ -5,9 +5,10 @@ from dmsql.engine.call import Call
 from dmsql.engine.names import Column
 from dmsql.engine.shapes import prefixed, without_clashes
 from dmsql.engine.sql import INTERNAL, aliased, commas, literal
+from dmsql.engine.type_names import NUMBER, has_type
 from dmsql.functions.similarity.query import unequal_widths
 
-_NUMBER = r"(BOOLEAN|U?(TINY|SMALL|BIG|HUGE)INT|U?INTEGER|FLOAT|DOUBLE|DECIMAL\(.*\))"
+_NUMBER = f"(BOOLEAN|{NUMBER})"
 _NUMBERS = rf"{_NUMBER}\[\d*\]"
 _RAW = f"{INTERNAL}raw"
 _FUNCTIONS = {"euclidean": "distance", "cosine": "cosine_distance"}
@@ -91,4 +92,4 @@ def _unless_typed(call: Call, column: Column, pattern: str, wanted: str) -> str:
     """A branch of a CASE that refuses a column of another type. It is folded while planning."""
     message = f"column {column} must hold {wanted}".replace("{}", "{ }")
     refusal = call.error(f"{message}, but is {{}}", f"typeof({column})")
-    return f"WHEN NOT regexp_full_match(typeof({column}), {literal(pattern)}) THEN {refusal}"
+    return f"WHEN NOT {has_type(column, pattern)} THEN {refusal}"

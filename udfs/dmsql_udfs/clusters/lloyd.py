@@ -11,7 +11,8 @@ from dmsql_udfs.clusters.squares import square_between
 from dmsql_udfs.runtime.arrays import Array, Floats, Ints
 from dmsql_udfs.runtime.compiled import kernel, stopped
 from dmsql_udfs.runtime.job import Job
-from dmsql_udfs.similarity.lanes import WIDTH, inlined, repeat, store, where_less
+from dmsql_udfs.runtime.lean import widened
+from dmsql_udfs.similarity.lanes import WIDTH, repeat, store, where_less
 from dmsql_udfs.similarity.norms import SQUARES, leaf_norms
 
 _FEWEST_BLOCK_ROWS = 1 << 15
@@ -167,7 +168,7 @@ def _find_nearest(
             distances[first + index] = np.sqrt(found[1, index])
 
 
-@inlined
+@widened
 def _nearest_two(tile: Floats, centres: Floats, found: Floats) -> None:
     """For each column of `tile`: its nearest centre, and the squares to that and to the next."""
     nearest, best, second = repeat(0.0), repeat(np.inf), repeat(np.inf)

@@ -12,7 +12,7 @@ import numpy as np
 from dmsql_udfs.runtime.arrays import Array, Floats, Ints
 from dmsql_udfs.runtime.compiled import kernel, stopped
 from dmsql_udfs.runtime.job import Job
-from dmsql_udfs.similarity.lanes import inlined
+from dmsql_udfs.runtime.lean import widened
 
 SINGLE, COMPLETE, AVERAGE, WARD, LINKS = range(5)
 """What a pair's figure is: its least distance, its greatest, their sum, Ward's squared distance,
@@ -46,7 +46,7 @@ def reserve_pairs(sizes: Ints, job: Job, advice: str) -> None:
     job.reserve(4 * (largest**2).sum(), purpose, advice)
 
 
-@inlined
+@widened
 def pair_index(first: int, second: int, size: int) -> int:
     """Where the pair `first < second` stands when pairs are listed row by row."""
     return (first * (2 * size - first - 3) >> 1) + second - 1
@@ -99,7 +99,7 @@ def labels_after(merges: Ints, size: int) -> Ints:
     return labels
 
 
-@inlined
+@widened
 def _absorb(
     pairs: Floats, size: int, rule: int, powers: Floats, place: int, live: _Live, scratch: _Scratch
 ) -> None:
@@ -133,7 +133,7 @@ def _absorb(
     _drop_first(costs[gap:])
 
 
-@inlined
+@widened
 def _read_pairs(
     pairs: Floats, size: int, names: Ints, place: int, first: int, figures: Floats
 ) -> None:
@@ -147,7 +147,7 @@ def _read_pairs(
         figures[index] = pairs[np.uint64(pair_index(name, names[index], size))]
 
 
-@inlined
+@widened
 def _combine(
     rule: int, a: int, b: int, between: float, weights: Ints, own: Floats, taken: Floats
 ) -> None:
@@ -167,7 +167,7 @@ def _combine(
             own[index] += taken[index]
 
 
-@inlined
+@widened
 def _price(
     rule: int, powers: Floats, weight: int, weights: Ints, first: int, scratch: _Scratch
 ) -> None:
@@ -189,7 +189,7 @@ def _price(
             costs[index] = figures[index]
 
 
-@inlined
+@widened
 def _note_closest(live: _Live, place: int, costs: Floats) -> None:
     later = _first_least(costs[place + 1 :])
     live.closest[place], live.costs[place] = _UNKNOWN, np.inf
@@ -213,7 +213,7 @@ def _first_least(values: Floats) -> int:
     return first
 
 
-@inlined
+@widened
 def _drop_first(values: Array) -> None:
     for index in range(1, len(values)):
         values[np.uint64(index - 1)] = values[np.uint64(index)]

@@ -10,7 +10,7 @@ import numpy as np
 from dmsql_udfs.clusters.squares import squares_to
 from dmsql_udfs.runtime.arrays import Array, Floats, Ints
 from dmsql_udfs.runtime.compiled import kernel, stopped
-from dmsql_udfs.similarity.lanes import inlined
+from dmsql_udfs.runtime.lean import widened
 
 
 @kernel
@@ -74,7 +74,7 @@ def _best_swap(
     return best
 
 
-@inlined
+@widened
 def _offer(owners: Ints, squares: Floats, row: int, centre: int, square: float) -> None:
     if square < squares[0, row]:
         owners[1, row], squares[1, row] = owners[0, row], squares[0, row]

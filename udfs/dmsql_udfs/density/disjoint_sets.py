@@ -10,8 +10,7 @@ import numpy as np
 from numba.extending import intrinsic
 
 from dmsql_udfs.runtime.arrays import Ints
-from dmsql_udfs.runtime.lean import lean
-from dmsql_udfs.similarity.lanes import inlined
+from dmsql_udfs.runtime.lean import lean, widened
 
 
 def unite_pairs(parents: Ints, left: Ints, right: Ints) -> None:
@@ -26,7 +25,7 @@ def flatten(parents: Ints) -> None:
         parents[element] = parents[parents[element]]
 
 
-@inlined
+@widened
 def root_of(parents: Ints, element: int) -> int:
     """The element that stands for this one's set."""
     while parents[element] != element:
@@ -37,7 +36,7 @@ def root_of(parents: Ints, element: int) -> int:
     return element
 
 
-@inlined
+@widened
 def unite(parents: Ints, one: int, other: int) -> None:
     """Join two elements' sets."""
     while True:

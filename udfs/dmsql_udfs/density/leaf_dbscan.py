@@ -16,9 +16,9 @@ from dmsql_udfs.density.disjoint_sets import flatten, root_of, unite
 from dmsql_udfs.runtime.arrays import Array, Flags, Floats, Ints
 from dmsql_udfs.runtime.compiled import popcount, stopped, trailing_zeros
 from dmsql_udfs.runtime.job import Job
-from dmsql_udfs.runtime.lean import lean
+from dmsql_udfs.runtime.lean import lean, widened
 from dmsql_udfs.similarity.box_tree import AXIS, HIGH, LOW, RIGHT, START, STOP, BoxTree, build_tree
-from dmsql_udfs.similarity.lanes import WIDTH, at_most, inlined, store
+from dmsql_udfs.similarity.lanes import WIDTH, at_most, store
 from dmsql_udfs.similarity.norms import (
     Rule,
     box_norm,
@@ -90,12 +90,12 @@ def cluster_by_leaves(space: Vectors, eps: float, min_points: int, job: Job) -> 
     return labels, is_core
 
 
-@inlined
+@widened
 def _size(run: _Run, node: int) -> int:
     return int(run.tree.nodes[node, STOP] - run.tree.nodes[node, START])
 
 
-@inlined
+@widened
 def _neighbours(run: _Run, position: int, leaf: int) -> int:
     """The mask of the leaf's points that are within reach of one point."""
     columns = run.tree.columns
@@ -104,7 +104,7 @@ def _neighbours(run: _Run, position: int, leaf: int) -> int:
     return at_most(norms, run.reach, _size(run, leaf))
 
 
-@inlined
+@widened
 def _step(
     run: _Run, leaf: int, asking: int, node: int, pending: Ints, waiting: int
 ) -> tuple[int, int]:
@@ -160,7 +160,7 @@ def _find_cores(
         _link_inside(run, leaf, links)
 
 
-@inlined
+@widened
 def _link_inside(run: _Run, leaf: int, links: Floats) -> None:
     start, rest = run.tree.nodes[leaf, START], int(run.cores[leaf])
     run.witnesses[leaf] = _NO_CORE
@@ -180,7 +180,7 @@ def _link_inside(run: _Run, leaf: int, links: Floats) -> None:
             run.parts[position], run.parents[position] = part, start + first
 
 
-@inlined
+@widened
 def _witness(run: _Run, node: int) -> int:
     """The node's witness, brought up to date with the links that have been found."""
     witness, right = run.witnesses[node], run.tree.nodes[node, RIGHT]
@@ -200,7 +200,7 @@ def _witness(run: _Run, node: int) -> int:
     return int(witness)
 
 
-@inlined
+@widened
 def _apart(run: _Run, leaf: int, core: int) -> int:
     """The mask of the leaf's cores that aren't known to share a cluster with this one."""
     root, rest, apart = root_of(run.parents, core), int(run.cores[leaf]), 0
@@ -243,7 +243,7 @@ def _link_cores(run: _Run, leaves: Ints, roots: Ints, pending: Ints, scratch: Fl
                 own = _witness(run, leaf)
 
 
-@inlined
+@widened
 def _link_leaves(run: _Run, leaf: int, asking: int, other: int) -> bool:
     """Link some cores of one leaf to the cores of another. Returns whether any link was new."""
     start, other_start = run.tree.nodes[leaf, START], run.tree.nodes[other, START]
@@ -300,7 +300,7 @@ def _label(
             labels[row] = run.parents[core] if core >= 0 else NOISE
 
 
-@inlined
+@widened
 def _attach(run: _Run, start: int, lane: int, leaf: int, scratch: Floats) -> None:
     """Offer a leaf's cores to the border point at `start + lane`."""
     distances, nearest, norms, columns = scratch[0], scratch[1], scratch[2], run.tree.columns

@@ -2,20 +2,16 @@
 
 import numpy as np
 
+from dmsql_udfs.prepare.scaling import standardised
 from dmsql_udfs.runtime.arrays import Floats, Ints, owners_of
 from dmsql_udfs.runtime.grouping import counting_order
 
 
 def z_scores(points: Floats, offsets: Ints) -> Floats:
     """Population standard deviations from the mean. A constant feature scores 0."""
-    groups, sizes = owners_of(offsets), np.maximum(np.diff(offsets), 1)
-    scores = np.zeros(len(points))
-    for column in points.T:
-        # Measuring from the group's first value keeps a constant feature exactly constant.
-        gaps = column - column[offsets[groups]]
-        gaps -= (np.bincount(groups, gaps, len(sizes)) / sizes)[groups]
-        deviations = np.sqrt(np.bincount(groups, gaps * gaps, len(sizes)) / sizes)
-        np.maximum(scores, _ratio(np.abs(gaps), deviations[groups]), out=scores)
+    scores, filled = np.zeros(len(points)), np.unique(offsets)
+    for column in points.T if len(points) else ():
+        np.maximum(scores, np.abs(standardised(column, filled)[0]), out=scores)
     return scores
 
 

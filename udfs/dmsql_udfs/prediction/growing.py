@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dmsql_udfs.prediction.examples import BAG, Training, magnitudes
+from dmsql_udfs.prediction.examples import BAG, Training
 from dmsql_udfs.prediction.items import Items, itemise
 from dmsql_udfs.prediction.splits import (
     LEAST_SURPLUS,
@@ -34,6 +34,7 @@ from dmsql_udfs.prediction.splits import (
     threshold,
     x_log_x,
 )
+from dmsql_udfs.prepare.scaling import magnitudes
 from dmsql_udfs.runtime.arrays import Array, Flags, Floats, Ints
 from dmsql_udfs.runtime.compiled import stopped
 from dmsql_udfs.runtime.job import Job

@@ -16,7 +16,6 @@ from dmsql_udfs.prediction.examples import (
     Examples,
     Schema,
     Training,
-    standardised,
 )
 from dmsql_udfs.prediction.intervals import all_items
 from dmsql_udfs.prediction.items import (
@@ -29,6 +28,7 @@ from dmsql_udfs.prediction.items import (
     values_found,
 )
 from dmsql_udfs.prediction.model_rows import Model, Part, Predictor, Section, require
+from dmsql_udfs.prepare.scaling import standardised
 from dmsql_udfs.runtime.arrays import Flags, Floats, Ints, offsets_of, owners_of
 from dmsql_udfs.runtime.job import Job
 from dmsql_udfs.similarity.neighbours import search

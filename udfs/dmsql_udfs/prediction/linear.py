@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from dmsql_udfs.errors import GroupError
-from dmsql_udfs.prediction.examples import BAG, NUMERIC, Examples, Schema, Training, standardised
+from dmsql_udfs.prediction.examples import BAG, NUMERIC, Examples, Schema, Training
 from dmsql_udfs.prediction.items import (
     Items,
     item_columns,
@@ -22,6 +22,7 @@ from dmsql_udfs.prediction.items import (
     values_found,
 )
 from dmsql_udfs.prediction.model_rows import Model, Part, Predictor, labels_of, require
+from dmsql_udfs.prepare.scaling import standardised
 from dmsql_udfs.runtime.arrays import Floats, Ints, owners_of
 from dmsql_udfs.runtime.job import Job
 from dmsql_udfs.runtime.lean import lean

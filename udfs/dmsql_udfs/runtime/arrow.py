@@ -14,7 +14,7 @@ import pyarrow as pa
 from dmsql_udfs.errors import InputError
 from dmsql_udfs.runtime.arrays import Array, Flags, Ints, Ragged, offsets_of
 
-_OFFSETS = {
+_OFFSETS: dict[pa.DataType, np.dtype[Any]] = {
     **dict.fromkeys([pa.string(), pa.binary()], np.dtype(np.int32)),
     **dict.fromkeys([pa.large_string(), pa.large_binary()], np.dtype(np.int64)),
 }

@@ -6,8 +6,7 @@ import numpy as np
 
 from dmsql_udfs.runtime.arrays import Floats, Ints, offsets_of
 from dmsql_udfs.runtime.job import Job
-from dmsql_udfs.runtime.lean import lean
-from dmsql_udfs.similarity.lanes import inlined
+from dmsql_udfs.runtime.lean import lean, widened
 from dmsql_udfs.similarity.space import Found
 
 PIECE = 1 << 17
@@ -68,19 +67,19 @@ def _keep_each(
         finish(best_rows[start:], best_distances[start:], sizes[owner], sizes[owner])
 
 
-@inlined
+@widened
 def follows(distance: float, row: int, other_distance: float, other_row: int) -> bool:
     """Whether a neighbour ranks after another."""
     return distance > other_distance or (distance == other_distance and row > other_row)
 
 
-@inlined
+@widened
 def worst_place(k: int) -> int:
     """Where the worst of `k` stands. A few are kept sorted, and many as a max-heap."""
     return k - 1 if k <= _SORTED else 0
 
 
-@inlined
+@widened
 def keep(rows: Ints, distances: Floats, size: int, k: int, row: int, distance: float) -> int:
     """Add a neighbour, in place of the worst if there are `k` already. Returns the new size."""
     if k > _SORTED and size == k:
@@ -99,7 +98,7 @@ def keep(rows: Ints, distances: Floats, size: int, k: int, row: int, distance: f
     return min(size + 1, k)
 
 
-@inlined
+@widened
 def finish(rows: Ints, distances: Floats, size: int, k: int) -> None:
     """Put the kept neighbours in order."""
     if k > _SORTED:
@@ -109,7 +108,7 @@ def finish(rows: Ints, distances: Floats, size: int, k: int) -> None:
             _sink(rows, distances, last, row, distance)
 
 
-@inlined
+@widened
 def _sink(rows: Ints, distances: Floats, size: int, row: int, distance: float) -> None:
     place = 0
     while 2 * place + 1 < size:

@@ -14,8 +14,8 @@ import numpy as np
 from dmsql_udfs.runtime.arrays import Array, Floats, Ints, offsets_of
 from dmsql_udfs.runtime.compiled import popcount, stopped
 from dmsql_udfs.runtime.job import Job
-from dmsql_udfs.runtime.lean import lean
-from dmsql_udfs.similarity.lanes import WIDTH, at_most, inlined, load
+from dmsql_udfs.runtime.lean import lean, widened
+from dmsql_udfs.similarity.lanes import WIDTH, at_most, load
 from dmsql_udfs.similarity.norms import CAPPED_SUM, Rule, box_norm, larger
 from dmsql_udfs.similarity.vectors import Vectors
 
@@ -136,13 +136,13 @@ def _split_nodes(
         nodes[right, START], nodes[right, STOP] = start + left, start + size
 
 
-@inlined
+@widened
 def _sampled(size: int, draw: int) -> int:
     """A position in the draw's share of `size`, jittered against periodic data."""
     return (size * (draw * 64 + (draw * draw * 37 + 11) % 64)) // (WIDTH * 64)
 
 
-@inlined
+@widened
 def _widest_axis(columns: Floats, start: int, size: int, widest: float) -> int:
     width = len(columns) - 1
     best, best_spread = width, 0.0
@@ -163,7 +163,7 @@ def _widest_axis(columns: Floats, start: int, size: int, widest: float) -> int:
     return best
 
 
-@inlined
+@widened
 def _median(values: Floats, sample: Floats) -> float:
     for draw in range(WIDTH):
         sample[draw] = values[_sampled(len(values), draw)]
@@ -174,7 +174,7 @@ def _median(values: Floats, sample: Floats) -> float:
     return median
 
 
-@inlined
+@widened
 def _partition(columns: Floats, start: int, values: Floats, pivot: float, misplaced: Ints) -> int:
     """Move the smaller values' points to the front, with no branch that depends on a value."""
     size, left, below = len(values), 0, 0

@@ -4,34 +4,14 @@ LLVM maps these onto whatever vector registers the processor has. Left to itself
 vectorise a loop as short as one leaf of a tree. Each lane rounds as a single double does.
 """
 
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING, Any
 
 import numba
 from llvmlite import ir
 from numba.core import cgutils
 from numba.extending import intrinsic, models, register_model
 
-from dmsql_udfs.runtime import lean
-from dmsql_udfs.runtime.compiled import Function
-
 WIDTH = 32
-
-
-def inlined(function: Function) -> Function:
-    """As `lean.inlined`, but the function takes every integer as an int64.
-
-    Otherwise numba would compile it again for each constant and each width of integer.
-    """
-    compiled: Any = lean.inlined(function)
-    template = compiled.get_call_template
-
-    def widened(kinds: Any, named: Any) -> Any:
-        whole = numba.types.Integer
-        return template([numba.int64 if isinstance(k, whole) else k for k in kinds], named)
-
-    compiled.get_call_template = widened
-    return cast(Function, compiled)
-
 
 if TYPE_CHECKING:
 

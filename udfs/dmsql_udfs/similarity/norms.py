@@ -8,17 +8,8 @@ import math
 from typing import Any, NamedTuple
 
 from dmsql_udfs.runtime.arrays import Floats
-from dmsql_udfs.runtime.lean import lean
-from dmsql_udfs.similarity.lanes import (
-    add,
-    inlined,
-    load,
-    magnitude,
-    multiply,
-    repeat,
-    subtract,
-    where_less,
-)
+from dmsql_udfs.runtime.lean import lean, widened
+from dmsql_udfs.similarity.lanes import add, load, magnitude, multiply, repeat, subtract, where_less
 
 EUCLIDEAN, COSINE, HAVERSINE, MANHATTAN, CHEBYSHEV, HAMMING, MINKOWSKI, GOWER, HIERARCHY = range(9)
 FIRST_REFINED = MINKOWSKI
@@ -63,7 +54,7 @@ def rule_of(metric: str, p: float = 2.0) -> Rule:
     return Rule(MINKOWSKI, SQUARES if p < 2 else LARGEST, float(p))
 
 
-@inlined
+@widened
 def box_norm(
     norm: int, width: int, low: Floats, high: Floats, other_low: Floats, other_high: Floats
 ) -> float:
@@ -85,7 +76,7 @@ def box_norm(
     return total
 
 
-@inlined
+@widened
 def leaf_norms(norm: int, width: int, point: Floats, columns: Floats, start: int) -> Any:
     """The norm from a point to each of the points in `columns[:, start : start + WIDTH]`."""
     total = repeat(0.0)
@@ -94,7 +85,7 @@ def leaf_norms(norm: int, width: int, point: Floats, columns: Floats, start: int
     return total
 
 
-@inlined
+@widened
 def leaf_box_norms(
     norm: int, width: int, low: Floats, high: Floats, columns: Floats, start: int
 ) -> Any:
@@ -107,7 +98,7 @@ def leaf_box_norms(
     return total
 
 
-@inlined
+@widened
 def _with_gap(norm: int, total: Any, gap: Any) -> Any:
     if norm == SQUARES:
         return add(total, multiply(gap, gap))
@@ -133,7 +124,7 @@ def largest_norm(rule: Rule, distance: float) -> float:
     return within
 
 
-@inlined
+@widened
 def from_norm(metric: int, norm: float) -> float:
     """The distance, under a metric that the norm decides."""
     if metric == EUCLIDEAN:
@@ -145,7 +136,7 @@ def from_norm(metric: int, norm: float) -> float:
     return norm
 
 
-@inlined
+@widened
 def norm_ceiling(rule: Rule, width: int, distance: float) -> float:
     """A value that the norm doesn't exceed for any two points within `distance`."""
     if rule.metric == COSINE:
@@ -160,7 +151,7 @@ def norm_ceiling(rule: Rule, width: int, distance: float) -> float:
     return distance * (1 + 1e-12)
 
 
-@inlined
+@widened
 def distance_between(rule: Rule, point: Floats, other: Floats) -> float:
     """The distance, under any metric."""
     if rule.metric >= FIRST_REFINED:
@@ -173,7 +164,7 @@ def distance_between(rule: Rule, point: Floats, other: Floats) -> float:
     return from_norm(rule.metric, total)
 
 
-@inlined
+@widened
 def refined(rule: Rule, point: Floats, other: Floats) -> float:
     """The distance, under a metric that the norm only bounds."""
     total = 0.0
@@ -199,12 +190,12 @@ def refined(rule: Rule, point: Floats, other: Floats) -> float:
     return _rounded(total / known) if known else 1.0
 
 
-@inlined
+@widened
 def larger(one: float, other: float) -> float:
     """As `max`, in one instruction, for values that aren't NaN."""
     return one if one > other else other
 
 
-@inlined
+@widened
 def _rounded(distance: float) -> float:
     return math.floor(distance * _SCALE + 0.5) / _SCALE

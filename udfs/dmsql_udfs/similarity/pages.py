@@ -13,10 +13,9 @@ import numpy as np
 from dmsql_udfs.runtime.arrays import Array, Floats, Ints
 from dmsql_udfs.runtime.compiled import kernel
 from dmsql_udfs.runtime.job import Job
-from dmsql_udfs.runtime.lean import lean
+from dmsql_udfs.runtime.lean import lean, widened
 from dmsql_udfs.similarity.best import finish, follows, keep, worst_place
 from dmsql_udfs.similarity.box_tree import HIGH, LOW, box_gaps, build_tree
-from dmsql_udfs.similarity.lanes import inlined
 from dmsql_udfs.similarity.norms import (
     COSINE,
     HAVERSINE,
@@ -163,7 +162,7 @@ def _search(
     return size
 
 
-@inlined
+@widened
 def _lay_grid(query: Floats, box: Floats, grid: Array) -> float:
     """Measure from the box's corner, in a unit that keeps every value within ±1. Returns it."""
     unit = _LEAST_UNIT
@@ -199,7 +198,7 @@ def _coarse_norms(norm: int, codes: Array, grid: Array, norms: Array) -> None:
             norms[place] = total
 
 
-@inlined
+@widened
 def _passing(norms: Array, limit: float, places: Ints) -> int:
     """List the places whose norm is within the limit. Most runs have none."""
     count = 0
@@ -213,19 +212,19 @@ def _passing(norms: Array, limit: float, places: Ints) -> int:
     return count
 
 
-@inlined
+@widened
 def _six(values: Array, word: int) -> tuple[float, ...]:
     """A word's values as a tuple, which stays in registers."""
     own = values[word * PER_WORD :]
     return own[0], own[1], own[2], own[3], own[4], own[5]
 
 
-@inlined
+@widened
 def _code(word: int, part: int) -> Any:
     return np.float32(np.int32((word >> (part * _BITS)) & _TOP_CODE))
 
 
-@inlined
+@widened
 def _coarse_limit(rule: Rule, width: int, distance: float, error: float, unit: float) -> float:
     """The largest coarse norm of a point within `distance`, allowing for single precision."""
     reach = (_length(rule.norm, norm_ceiling(rule, width, distance)) + error) / unit
@@ -233,13 +232,13 @@ def _coarse_limit(rule: Rule, width: int, distance: float, error: float, unit: f
     return reach * reach if rule.norm == SQUARES else reach
 
 
-@inlined
+@widened
 def _length(norm: int, total: float) -> float:
     """The form of a norm that obeys the triangle inequality."""
     return math.sqrt(total) if norm == SQUARES else total
 
 
-@inlined
+@widened
 def _restore(pages: Pages, position: int, point: Floats) -> None:
     for axis in range(len(point)):
         point[axis] = pages.points[position, axis]

@@ -17,9 +17,8 @@ from dmsql_udfs.runtime.codes import encode
 from dmsql_udfs.runtime.compiled import stopped
 from dmsql_udfs.runtime.grouping import counting_order
 from dmsql_udfs.runtime.job import Job
-from dmsql_udfs.runtime.lean import lean
+from dmsql_udfs.runtime.lean import lean, widened
 from dmsql_udfs.similarity.best import finish, follows, in_pieces, keep, worst_place
-from dmsql_udfs.similarity.lanes import inlined
 from dmsql_udfs.similarity.space import Found, Index, Space, Wanted
 
 _NO_ROW = 2**31
@@ -112,7 +111,7 @@ class PrefixFilter(Index):
         return in_pieces(fill, chosen, wanted.k, job)
 
 
-@inlined
+@widened
 def _distance(shared: int, size: int, other_size: int) -> float:
     return (size + other_size - 2 * shared) / (size + other_size - shared)
 
@@ -131,7 +130,7 @@ def _paired(
         distances[pair] = _distance(shared, len(one), len(two))
 
 
-@inlined
+@widened
 def _first_at_least(rows: Ints, low: int, high: int, row: int) -> int:
     while low < high:
         middle = (low + high) // 2

@@ -10,7 +10,7 @@ from dmsql_udfs.runtime.arrays import Array, Floats, Ints, owners_of
 from dmsql_udfs.runtime.compiled import stopped, trailing_zeros
 from dmsql_udfs.runtime.grouping import counting_order
 from dmsql_udfs.runtime.job import Job
-from dmsql_udfs.runtime.lean import lean
+from dmsql_udfs.runtime.lean import lean, widened
 from dmsql_udfs.similarity.best import finish, follows, in_pieces, keep, worst_place
 from dmsql_udfs.similarity.box_tree import (
     AXIS,
@@ -23,7 +23,7 @@ from dmsql_udfs.similarity.box_tree import (
     box_gaps,
     build_tree,
 )
-from dmsql_udfs.similarity.lanes import WIDTH, at_most, inlined, store
+from dmsql_udfs.similarity.lanes import WIDTH, at_most, store
 from dmsql_udfs.similarity.norms import (
     FIRST_REFINED,
     Rule,
@@ -99,7 +99,7 @@ class TreeSearch(Index):
         return in_pieces(fill, chosen, wanted.k, job)
 
 
-@inlined
+@widened
 def _goes_left(tree: BoxTree, node: int, point: Floats) -> bool:
     axis, right = tree.nodes[node, AXIS], tree.nodes[node, RIGHT]
     if axis == len(point):
@@ -142,7 +142,7 @@ def _search(
     return len(points)
 
 
-@inlined
+@widened
 def _search_one(
     tree: BoxTree,
     rule: Rule,
