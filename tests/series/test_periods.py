@@ -2,7 +2,9 @@
 
 import numpy as np
 import pytest
+from scipy.signal import lfilter
 
+from dmsql_udfs.series import seasons
 from tests.series import naive
 from tests.series.tables import air_passengers, ecg, load
 from tests.support import refused, rows
@@ -29,6 +31,7 @@ CASES = {
     "spikes": (T % 12 == 0, [12]),
     "rare spikes": (T % 200 == 0, [200]),
     "strong harmonic": (wave(12) + 1.2 * wave(6) + NOISE / 3, [12]),
+    "much stronger harmonic": (wave(12) + 3 * wave(6) + NOISE / 3, [12]),
     "silent fundamental": (wave(6) + wave(4) + wave(2.4), [12]),
     "silent, with two families": (wave(6) + wave(4) + wave(3), [12]),
     "wandering harmonic": (wave(12) + wave(6.01) / 2, [12]),
@@ -63,6 +66,38 @@ def test_noise_has_no_period(con, length):
     load(con, *white[0], *white[1].cumsum(axis=1), *(white[2].cumsum(axis=1) + 3 * white[0]))
     alarms = "SELECT count(DISTINCT id) FROM dmsql.periods('s', 't', 'v', partition_by := 'id')"
     assert rows(con, alarms)[0][0] <= 0.025 * 600
+
+
+@pytest.mark.parametrize("length", [60, 120])
+def test_alternating_noise_has_no_period(con, length):
+    white = np.random.default_rng(length).normal(size=(2, 200, length + 1))
+    load(con, *np.diff(white[0]), *lfilter([1], [1, 0.7], white[1])[:, 1:])
+    alarms = "SELECT count(DISTINCT id) FROM dmsql.periods('s', 't', 'v', partition_by := 'id')"
+    assert rows(con, alarms)[0][0] <= 0.05 * 400
+
+
+def test_a_season_shows_in_six_cycles_though_no_harmonic_does(con):
+    random = np.random.default_rng(0)
+    shapes = np.tile(random.normal(size=(200, 12)), 6)
+    load(con, *(shapes + 0.6 * random.normal(size=(200, 72))))
+    found = rows(con, "SELECT period FROM dmsql.periods('s', 't', 'v', 1, partition_by := 'id')")
+    assert found.count((12,)) >= 170
+
+
+@pytest.mark.parametrize("length", [12, 41, 200])
+def test_the_season_test_equals_two_regressions(length):
+    values = np.random.default_rng(length).normal(size=length).cumsum()
+
+    def error(period):
+        phases = np.eye(period)[np.arange(length - 2) % period]
+        design = np.column_stack([values[:-2], values[1:-1], phases])
+        return np.linalg.lstsq(design, values[2:])[1][0]
+
+    tried = np.arange(2, min(length // 3, 60) + 1)
+    ratios = np.empty((1, len(tried)))
+    seasons._variance_ratios(values[np.newaxis], tried, ratios)
+    expected = [(error(1) / error(p) - 1) / (p - 1) * (length - 4 - p) for p in tried]
+    assert ratios[0] == pytest.approx(expected)
 
 
 def test_real_periods(con):

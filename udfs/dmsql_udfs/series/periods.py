@@ -16,6 +16,9 @@ _MISMATCH = 0.35
 """The most, in cycles over the series, by which a harmonic may miss its multiple."""
 _WANDER = 0.03
 """Over many cycles a season's timing wanders, so the miss may be this share of them, up to one."""
+_LEAST_INNER_CYCLES = 5
+"""A season with two to four peaks, as in a year of quarters, is still one shape."""
+_SHORTEST_INNER = 2.5
 
 
 class Period(NamedTuple):
@@ -68,7 +71,7 @@ def _periods(lines: list[_Line], length: int) -> list[Period]:
     periods = [
         Period(min(sum(family.shares.values()), 1.0), _steps(family.cycles, length))
         for whole in families
-        for family in _split(whole)
+        for family in _split(whole, length)
     ]
     return sorted(periods, reverse=True)
 
@@ -134,19 +137,22 @@ def _with_silent_fundamental(lines: list[_Line], families: list[_Family]) -> lis
     return families
 
 
-def _split(family: _Family) -> list[_Family]:
+def _split(family: _Family, length: int) -> list[_Family]:
     """A harmonic far too strong for the family's shape is a period too, as a day is in a week.
 
     The harmonics of a shape with jumps fade as 1 / order, and those of a spike stay level.
     """
     cycles, shares = family
     for order, share in sorted(shares.items())[1:]:
+        if order < _LEAST_INNER_CYCLES or length / (cycles * order) < _SHORTEST_INNER:
+            continue
         rest = {other: own for other, own in shares.items() if other % order}
         slower = [own * other**2 for other, own in rest.items() if other < order]
         nearby = [own for other, own in rest.items() if 2 * other >= order]
         if slower and share * order**2 > 6 * max(slower) and share > 4 * max(nearby, default=0):
             inner = {other // order: own for other, own in shares.items() if other % order == 0}
-            return [*_split(_Family(cycles, rest)), *_split(_Family(cycles * order, inner))]
+            parts = _Family(cycles, rest), _Family(cycles * order, inner)
+            return [each for part in parts for each in _split(part, length)]
     return [family]
 
 

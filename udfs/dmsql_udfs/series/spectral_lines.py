@@ -10,9 +10,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dmsql_udfs.runtime.arrays import Array, Floats, Ints
+from dmsql_udfs.runtime.arrays import Array, Flags, Floats, Ints
 from dmsql_udfs.runtime.compiled import kernel, stopped
 from dmsql_udfs.runtime.job import Job
+from dmsql_udfs.series.seasons import LONGEST, find_seasons
 
 FEWEST_CYCLES = 3
 SHORTEST = 12
@@ -25,6 +26,7 @@ _TAPERED = 0.05
 _WEAKEST = 1e-3
 """A line's least share of the strongest line's variance."""
 _PADDING = 2
+_MOST_ALTERNATING = -0.8
 
 
 class Lines(NamedTuple):
@@ -54,15 +56,58 @@ def find_lines(series: Array, job: Job) -> Lines:
             break
         job.check()
         spectra = np.fft.rfft(series[active] * taper, _PADDING * length)
-        powers = np.ascontiguousarray(spectra.real**2 + spectra.imag**2)
+        powers = _levelled(np.ascontiguousarray(spectra.real**2 + spectra.imag**2))
         _take_out_peaks(series, active, powers, _thresholds(length), waves, sizes)
         active = active[sizes[active] > size]
     for row in np.flatnonzero(sizes).tolist():
         _polish(series[row], waves[row], sizes[row], job.stop)
     job.check()
+    _add_seasons(series, variances > floors, waves, sizes)
     cycles = waves[:, :, 0] * length / (2 * np.pi)
     energies = np.square(waves[:, :, 1:]).sum(axis=2) / np.where(waves[:, :, 0] == np.pi, 1, 2)
     return Lines(cycles, energies / np.maximum(variances, 1e-300)[:, np.newaxis])
+
+
+def _levelled(powers: Array) -> Array:
+    """Spectra without the rise towards short periods that alternating noise has.
+
+    A peak there has neighbours on one side only, so the rise alone would pass for one.
+    """
+    cosines = np.cos(np.linspace(0, np.pi, powers.shape[1]))
+    correlations = np.clip(powers @ cosines / (powers.sum(axis=1) + 1e-300), _MOST_ALTERNATING, 0)
+    for power, correlation in zip(powers, correlations.tolist(), strict=True):
+        if correlation:
+            power *= 1 + correlation**2 - 2 * correlation * cosines
+    return powers
+
+
+def _add_seasons(residuals: Array, varies: Flags, waves: Array, sizes: Ints) -> None:
+    """Add the harmonics of each season that only shows as a whole."""
+    with np.errstate(divide="ignore"):
+        steps = np.minimum(2 * np.pi / waves[:, 0, 0], LONGEST + 1)
+    # The strongest line may be any harmonic, as 2.4 is of 12.
+    multiples = steps[:, np.newaxis] * np.arange(1, 6)
+    slips = np.abs(1 - np.rint(multiples) / multiples) * residuals.shape[1] / steps[:, np.newaxis]
+    is_whole = slips < 1 / 3
+    first = np.rint(multiples[np.arange(len(steps)), is_whole.argmax(axis=1)])
+    known = np.where(is_whole.any(axis=1), first, 0).astype(np.int64)
+    seasons = find_seasons(residuals, known, FEWEST_CYCLES) * varies
+    for row in np.flatnonzero(seasons).tolist():
+        sizes[row] = _take_out_harmonics(residuals[row], seasons[row], waves[row], sizes[row])
+
+
+@kernel
+def _take_out_harmonics(residual: Floats, period: int, waves: Array, size: int) -> int:
+    """Add a wave for each harmonic of a period, and return how many waves there are then."""
+    least = _WEAKEST * (waves[0, 1] ** 2 + waves[0, 2] ** 2)
+    for order in range(1, period // 2 + 1):
+        frequency = np.pi * (2 * order / period)
+        cosine, sine, _, _ = _project(residual, frequency)
+        if size < len(waves) and cosine**2 + sine**2 > least:
+            waves[size, 0], waves[size, 1], waves[size, 2] = frequency, cosine, sine
+            _add_wave(residual, waves[size], -1.0)
+            size += 1
+    return size
 
 
 @lru_cache(maxsize=256)
@@ -112,12 +157,15 @@ def _take_out_peaks(
 @kernel
 def _strongest_peak(power: Floats, thresholds: Floats) -> int:
     last, peak, highest = len(power) - 1, 0, 0.0
+    # Neighbours from over a third of the spectrum would say little about the noise at one place.
+    frequencies = last // _PADDING
+    widest = min(_REACH, (frequencies - 1) // 2, max(frequencies // 6, 8))
     for at in range(FEWEST_CYCLES * _PADDING, last + 1):
         # The shortest period has a cosine alone, whose power has a heavier tail.
         own = power[at] / 2 if at == last else power[at]
         if own <= highest or power[at] < max(power[at - 1], power[min(at + 1, last)]):
             continue
-        reach = min(at // _PADDING - 1, _REACH, (last // _PADDING - 1) // 2)
+        reach = min(at // _PADDING - 1, widest)
         # Spectra level off at the shortest periods, where neighbours all come from below.
         centre = at - max(reach - (last - at) // _PADDING, 0) * _PADDING
         beaten = 0
