@@ -50,17 +50,19 @@ Found = tuple[Ints, Ints, Floats]
 """The group, feature and key of some items."""
 
 
-def values_found(schema: Schema, examples: Examples, min_count: int = 1) -> list[Found]:
+def values_found(schema: Schema, examples: Examples, job: Job, min_count: int = 1) -> list[Found]:
     """The categories and words that are in at least `min_count` rows of a group."""
     of_rows, bags = examples.groups, examples.bags
     lines = [(of_rows, line) for line in examples.categories]
-    found: list[Found] = []
-    for line in [*lines, (np.repeat(of_rows, np.diff(bags.offsets)), bags.terms)]:
+    holders = np.repeat(of_rows, np.diff(bags.offsets)) if len(bags.terms) else of_rows[:0]
+
+    def find(line: tuple[Ints, Ints]) -> Found:
         groups, values, counts = distinct_in_groups(*line)
         groups, values = groups[counts >= min_count], values[counts >= min_count]
         features = np.searchsorted(schema.starts, values, "right") - 1
-        found.append((groups, features, values.astype(np.float64)))
-    return found
+        return groups, features, values.astype(np.float64)
+
+    return job.map(find, [*lines, (holders, bags.terms)])
 
 
 def items_of(found: list[Found], schema: Schema, group_count: int) -> Items:

@@ -57,7 +57,7 @@ def fit(training: Training, job: Job) -> list[Part]:
     if metric_of(schema) == "jaccard":
         items = all_items(training, job)
     else:
-        items = items_of(values_found(schema, examples), schema, len(each_group))
+        items = items_of(values_found(schema, examples, job), schema, len(each_group))
         columns["numbers"] = examples.numbers.T
     if metric_of(schema) != "euclidean":
         held = itemise(examples, items, job)

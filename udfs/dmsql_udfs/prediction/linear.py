@@ -51,7 +51,7 @@ def fit(training: Training, job: Job) -> list[Part]:
     offsets, width = examples.offsets, len(examples.numbers) + 1
     group_count = len(offsets) - 1
     job.reserve(8 * width * (len(targets) + 4 * group_count * width), "the regression")
-    items = items_of(values_found(schema, examples), schema, group_count)
+    items = items_of(values_found(schema, examples, job), schema, group_count)
     design = _design(schema, examples, items, job)
     means, spreads = np.zeros((group_count, width)), np.ones((group_count, width))
     for line, values in enumerate(examples.numbers, 1):

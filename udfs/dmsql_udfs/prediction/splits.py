@@ -13,7 +13,7 @@ import numpy as np
 
 from dmsql_udfs.runtime.arrays import Array, Floats, Ints
 from dmsql_udfs.runtime.compiled import kernel
-from dmsql_udfs.runtime.lean import inlined
+from dmsql_udfs.runtime.lean import inlined, lean
 from dmsql_udfs.runtime.sorting import ascending
 from dmsql_udfs.text.vocabulary import TermCounts
 
@@ -277,15 +277,20 @@ def x_log_x(most: int) -> Floats:
 
 def sorted_list(numbers: Floats, groups: Ints) -> Ints:
     """A numeric feature's entries, ascending within each group."""
-    order, values = ascending(np.fmin(numbers, np.inf))
-    ranks = np.zeros(len(order), np.int64)
-    np.cumsum(values[1:] != values[:-1], out=ranks[1:])
-    ranks[np.searchsorted(values, np.inf) :] = MISSING_RANK
-    entries: Ints = np.bitwise_or(np.left_shift(ranks, 32, out=ranks), order, out=ranks)
+    entries, values = ascending(np.fmin(numbers, np.inf))
+    _rank(entries, values)
     if groups[-1]:
-        by_group = np.sort(groups[order].astype(np.int64) << 32 | np.arange(len(order)))
+        by_group = np.sort(groups[entries & ROW_BITS].astype(np.int64) << 32 | np.arange(len(entries)))
         entries = entries[by_group & ROW_BITS]
     return entries
+
+
+@lean
+def _rank(entries: Ints, values: Floats) -> None:
+    rank = 0
+    for place in range(len(entries)):
+        rank += values[place] != values[np.uint64(max(place - 1, 0))]
+        entries[place] |= (rank if values[place] < np.inf else MISSING_RANK) << 32
 
 
 @inlined

@@ -34,7 +34,7 @@ class Pairs(NamedTuple):
 class Relations:
     """Works out each relation only when it is asked for.
 
-    It stays on one thread, since a prepared geometry can't be shared.
+    Its exact tests stay on one thread, since a prepared geometry can't be shared.
     """
 
     def __init__(
@@ -172,13 +172,14 @@ class Relations:
     def _nearest(self, shapes: Array) -> tuple[Pairs, Floats]:
         """For each shape, the feature that is nearest on the map, unless it is out of reach."""
         limit = None if self.geographic else self.reach * (1 + 1e-9) + 1e-9
-        found, distances = [np.empty((2, 0), np.int64)], [np.empty(0)]
-        for start in range(0, len(shapes), _BLOCK):
-            self.job.check()
-            block = shapes[start : start + _BLOCK]
+
+        def search(start: int, stop: int) -> tuple[Ints, Floats]:
+            block = shapes[start:stop]
             pairs, apart = self._tree.query_nearest(block, limit, True, all_matches=False)
-            found.append(pairs + np.array([[start], [0]]))
-            distances.append(apart)
+            return pairs + np.array([[start], [0]]), apart
+
+        none = np.empty((2, 0), np.int64), np.empty(0)
+        found, distances = zip(none, *self.job.blocks(search, len(shapes), _BLOCK), strict=True)
         return Pairs(*np.hstack(found)), np.concatenate(distances)
 
     def _tested(self, relation: str, pairs: Pairs) -> Flags:
