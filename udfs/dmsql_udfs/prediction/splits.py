@@ -7,7 +7,7 @@ categories in the order of a class's share or of their means (Breiman, Friedman,
 "Classification and Regression Trees", 1984).
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -124,7 +124,7 @@ def split_numbers(outcomes: Outcomes, scratch: Scratch, entries: Ints) -> Split:
         first[:] = 0
         for entry in entries[size - count :]:
             first[slots[entry & ROW_BITS]] += outcomes.amounts[entry & ROW_BITS]
-        running = 0.0
+        running, seconds, all_seconds = 0.0, np.int64(first[-1]), np.int64(total[-1])
         if not outcomes.is_regression:
             for slot in range(len(total)):
                 running += table[int(first[slot])] + table[int(total[slot] - first[slot])]
@@ -136,6 +136,11 @@ def split_numbers(outcomes: Outcomes, scratch: Scratch, entries: Ints) -> Split:
                 running += outcomes.amounts[row]
                 below = first[0] + running
                 both = below * below / count + (total[0] - below) ** 2 / (size - count)
+            elif len(total) == 2:
+                # One count in a register is quicker than two in memory.
+                seconds += slots[row]
+                both = _pair_purity(table, seconds, count)
+                both += _pair_purity(table, all_seconds - seconds, size - count)
             else:
                 own = np.uint32(slots[row])
                 here, there = np.int64(first[own]), np.int64(total[own] - first[own])
@@ -146,10 +151,17 @@ def split_numbers(outcomes: Outcomes, scratch: Scratch, entries: Ints) -> Split:
                 both = running - (table[np.uint64(count)] + table[np.uint64(size - count)])
             is_cut = (entry >> 32 != entries[np.uint64(cut)] >> 32) & (count >= outcomes.min_leaf)
             cuts += is_cut
-            if is_cut & beats(both, best):
+            if both > best and is_cut and beats(both, best):
                 best, best_cut = both, cut
                 takes_missing = moved == 1 or (known == size and 2 * count >= size)
     return Split(best, np.log(max(cuts, 1)), best_cut, takes_missing)
+
+
+@inlined
+def _pair_purity(table: Floats, seconds: Any, count: int) -> float:
+    """The `purity` of rows of two classes."""
+    parts = table[np.uint64(seconds)] + table[np.uint64(count - seconds)]
+    return float(parts - table[np.uint64(count)])
 
 
 @inlined
@@ -280,7 +292,9 @@ def sorted_list(numbers: Floats, groups: Ints) -> Ints:
     entries, values = ascending(np.fmin(numbers, np.inf))
     _rank(entries, values)
     if groups[-1]:
-        by_group = np.sort(groups[entries & ROW_BITS].astype(np.int64) << 32 | np.arange(len(entries)))
+        by_group = np.sort(
+            groups[entries & ROW_BITS].astype(np.int64) << 32 | np.arange(len(entries))
+        )
         entries = entries[by_group & ROW_BITS]
     return entries
 
@@ -303,9 +317,15 @@ def threshold(low: float, high: float) -> float:
 @inlined
 def count_classes(outcomes: Outcomes, total: Floats, entries: Ints) -> int:
     """Put the rows' class counts in `total`, and return how many classes they have."""
-    total[:] = 0
-    for entry in entries:
-        total[np.uint32(outcomes.slots[np.uint32(entry & ROW_BITS)])] += 1
+    if len(total) == 2:
+        seconds = 0
+        for entry in entries:
+            seconds += outcomes.slots[np.uint32(entry & ROW_BITS)]
+        total[0], total[1] = len(entries) - seconds, seconds
+    else:
+        total[:] = 0
+        for entry in entries:
+            total[np.uint32(outcomes.slots[np.uint32(entry & ROW_BITS)])] += 1
     present = 0
     for count in total:
         present += count > 0

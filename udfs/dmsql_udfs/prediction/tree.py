@@ -38,7 +38,9 @@ def fit(training: Training, job: Job) -> list[Part]:
 
     schema, examples, classes, targets, options = training
     min_leaf = options.min_leaf or (_MIN_LEAF if targets is None else _MIN_LEAF_IN_REGRESSION)
-    items = items_of(values_found(schema, examples, job, min_leaf), schema, len(examples.offsets) - 1)
+    items = items_of(
+        values_found(schema, examples, job, min_leaf), schema, len(examples.offsets) - 1
+    )
     nodes, groups, rows = grow(training, items, min_leaf, job)
     if targets is None:
         job.reserve(32 * len(nodes) * classes.most, "the tree's class counts", "raise min_leaf")
