@@ -86,3 +86,17 @@ def test_queries_from_many_threads_get_their_own_answers(con):
 
     with ThreadPoolExecutor(8) as pool:
         assert list(pool.map(ask, range(8))) == [{2000 * (number + 1)} for number in range(8)]
+
+
+def test_threads_that_kept_their_state_can_end_before_the_process_does():
+    script = """
+        import sys, dmsql
+        from dmsql.engine import thread_state
+        thread_state._MOST_THREADS = 6
+        query = "SELECT sum(dmsql.distance(range, 0)) FROM t"
+        for _ in range(8):
+            with dmsql.connect(config={"threads": 4}) as con:
+                con.execute("CREATE TABLE t AS FROM range(400000)")
+                assert con.execute(query).fetchall() == [(sum(range(400000)),)]
+        print(next(thread_state._claims) > 6, len(sys._current_exceptions()) <= 8)"""
+    assert run_python(script).split() == ["True", "True"]
