@@ -45,6 +45,7 @@ def run_collected(text: Any, number: Any, context: Any, inputs: Any) -> pa.Array
     call, step = _step(text, number)
 
     def run(job: Job, query: Query) -> dict[str, Any]:
+        _require_one_run(text)
         fields = _fields(inputs.chunk(0))
         group_count = _first(fields.pop(GROUP_COUNT)) if GROUP_COUNT in fields else 1
         lists = {name: _lists(struct, query) for name, struct in fields.items()}
@@ -63,7 +64,7 @@ def run_collected(text: Any, number: Any, context: Any, inputs: Any) -> pa.Array
         ends = np.array([0, len(places)])
         return {name: Ragged(values, ends) for name, values in {PLACE: places, **columns}.items()}
 
-    return _guarded(call, _first(context), run, 1, step.max_rows)
+    return _guarded(call, _first(context), run, len(text), step.max_rows)
 
 
 def start_stream(text: Any, number: Any, context: Any, sides: Any) -> pa.Array:
@@ -72,6 +73,7 @@ def start_stream(text: Any, number: Any, context: Any, sides: Any) -> pa.Array:
     settings = _first(context)
 
     def run(job: Job, query: Query) -> dict[str, Any]:
+        _require_one_run(text)
         fields = _fields(sides.chunk(0)) if pa.types.is_struct(sides.type) else {}
         inputs = {name: _lists(lists, query) for name, lists in fields.items()}
         keys = next((pc.unique(side[GROUP]) for side in inputs.values() if GROUP in side), None)
@@ -86,7 +88,7 @@ def start_stream(text: Any, number: Any, context: Any, sides: Any) -> pa.Array:
         pins.pin(query, token, stream)
         return {"token": np.array([token])}
 
-    return _guarded(call, settings, run, 1)
+    return _guarded(call, settings, run, len(text))
 
 
 def run_batch(*arguments: Any) -> pa.Array:
@@ -103,6 +105,14 @@ def run_batch(*arguments: Any) -> pa.Array:
         return dict(stream.kernel(rows).columns)
 
     return _guarded(stream.call, stream.context, run, len(batch))
+
+
+def _require_one_run(text: Any) -> None:
+    if len(text) > 1:
+        raise InputError(
+            "a correlated subquery would run this call again for each outer row; move the call "
+            "into a CTE at the top of the query, or join with it"
+        )
 
 
 def _pinned(tokens: Any) -> _Stream:

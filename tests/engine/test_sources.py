@@ -146,3 +146,13 @@ def test_work_past_the_memory_limit_is_refused(con):
     con.execute("CREATE TABLE t AS SELECT range::DOUBLE AS x FROM range(20000000)")
     con.execute("SET memory_limit = '100MB'")
     refused(con, "FROM dmsql.toy_center('t', 'x')", "memory_limit")
+
+
+@pytest.mark.parametrize(
+    "call", ["dmsql.knn_join('t', 'id', 'v')", "dmsql.tokenize('t', 'id', 's')"]
+)
+def test_a_call_in_a_correlated_subquery_is_refused_with_a_way_out(con, call):
+    con.execute("CREATE TABLE t AS SELECT i AS id, [i, 1] AS v, 'w' AS s FROM range(3) r(i)")
+    query = "SELECT i FROM range(5) r(i) WHERE EXISTS (FROM {} WHERE id = i) ORDER BY i"
+    refused(con, query.format(call), "correlated subquery.*into a CTE")
+    assert rows(con, f"WITH c AS (FROM {call}) {query.format('c')}") == [(0,), (1,), (2,)]
