@@ -16,6 +16,7 @@ from dmsql_udfs.similarity.space import Found, Space
 
 _LEAST_REACH = 1e-10
 _BYTES_PER_NEIGHBOUR = 12
+_MOST_TO_SEARCH_AGAIN = 1000
 
 
 def kth_distances(space: Space, k: int, job: Job) -> Floats:
@@ -32,9 +33,12 @@ def local_outlier_factors(space: Space, k: int, job: Job) -> Floats:
     distance so that duplicates score finitely. Equally near neighbours go by value.
     """
     order, most = space.value_order(), int(min(k, np.diff(space.offsets).max(initial=0)))
+    size = _BYTES_PER_NEIGHBOUR * len(space) * most
+    if most > _MOST_TO_SEARCH_AGAIN:
+        job.reserve(size, "the list of neighbours", "lower k")
     index, reaches = space.take(order).index(job), np.full(len(space), np.nan)
     # Keeping the neighbours saves two searches.
-    fits = _BYTES_PER_NEIGHBOUR * len(space) * most <= job.memory_limit // 2
+    fits = size <= job.memory_limit
     pieces = search(index, None, lambda found: found, job, k=k) if fits else []
 
     def visit(consume: Callable[[Found], None]) -> None:
