@@ -12,7 +12,7 @@ import numpy as np
 from dmsql_udfs.runtime.arrays import Floats
 from dmsql_udfs.runtime.job import Job
 from dmsql_udfs.similarity.neighbours import search
-from dmsql_udfs.similarity.space import Found, Space
+from dmsql_udfs.similarity.space import Found, Index, Space
 
 _LEAST_REACH = 1e-10
 _BYTES_PER_NEIGHBOUR = 12
@@ -36,17 +36,8 @@ def local_outlier_factors(space: Space, k: int, job: Job) -> Floats:
     size = _BYTES_PER_NEIGHBOUR * len(space) * most
     if most > _MOST_TO_SEARCH_AGAIN:
         job.reserve(size, "the list of neighbours", "lower k")
-    index, reaches = space.take(order).index(job), np.full(len(space), np.nan)
-    # Keeping the neighbours saves two searches.
-    fits = size <= job.memory_limit
-    pieces = search(index, None, lambda found: found, job, k=k) if fits else []
-
-    def visit(consume: Callable[[Found], None]) -> None:
-        if fits:
-            job.map(consume, pieces)
-        else:
-            search(index, None, consume, job, k=k)
-
+    visit = _visitor(space.take(order).index(job), k, job, keep=size <= job.memory_limit)
+    reaches = np.full(len(space), np.nan)
     visit(lambda found: _note_last(found, reaches))
 
     def means(term: Callable[[Found], Floats]) -> Floats:
@@ -65,6 +56,16 @@ def local_outlier_factors(space: Space, k: int, job: Job) -> Floats:
     factors = np.empty(len(space))
     factors[order] = means(lambda found: densities.take(found.rows)) * sparsities
     return factors
+
+
+def _visitor(
+    index: Index, k: int, job: Job, *, keep: bool
+) -> Callable[[Callable[[Found], None]], object]:
+    """What shows every row's neighbours to a function: from one search, or from a new one."""
+    if not keep:
+        return lambda consume: search(index, None, consume, job, k=k)
+    pieces = search(index, None, lambda found: found, job, k=k)
+    return lambda consume: job.map(consume, pieces)
 
 
 def _note_last(found: Found, distances: Floats) -> None:
