@@ -16,8 +16,8 @@ from statsmodels.tsa.exponential_smoothing.ets import ETSModel
 import dmsql
 
 
-def ours(con, histories, period, horizon):
-    """The forecast, low and high of each series."""
+def load_histories(con, histories):
+    """Make the view `history`, with the columns `id`, `t` and `v`."""
     lengths = [len(history) for history in histories]
     columns = {
         "id": np.repeat(np.arange(len(lengths)), lengths),
@@ -25,11 +25,16 @@ def ours(con, histories, period, horizon):
         "v": np.concatenate(histories),
     }
     con.register("history", pa.table(columns))
+
+
+def ours(con, histories, period, horizon):
+    """The forecast, low and high of each series."""
+    load_histories(con, histories)
     call = (
         f"dmsql.forecast('history', 't', 'v', {horizon}, period := {period}, partition_by := 'id')"
     )
     found = con.sql(f"SELECT forecast, low, high FROM {call} ORDER BY id, time").fetchall()
-    return np.reshape(found, (len(lengths), horizon, 3)).transpose(0, 2, 1)
+    return np.reshape(found, (len(histories), horizon, 3)).transpose(0, 2, 1)
 
 
 def statsmodels_ets(history, period, horizon):
