@@ -82,9 +82,9 @@ def start_stream(text: Any, number: Any, context: Any, sides: Any) -> pa.Array:
             for name, columns in inputs.items()
         }
         token = next(_tokens)
-        # DuckDB already runs batches side by side.
-        alone = {**settings, "threads": 1}
-        _streams[token] = stream = _Stream(call, step.kernel(named), step.labels[MAIN], alone, keys)
+        _streams[token] = stream = _Stream(
+            call, step.kernel(named), step.labels[MAIN], settings, keys
+        )
         pins.pin(query, token, stream)
         return {"token": np.array([token])}
 
@@ -104,7 +104,8 @@ def run_batch(*arguments: Any) -> pa.Array:
         rows = _keyed_rows(_fields(plain(batch)), stream.group_keys, stream.labels, job, query)
         return dict(stream.kernel(rows).columns)
 
-    return _guarded(stream.call, stream.context, run, len(batch))
+    # DuckDB already runs batches side by side.
+    return _guarded(stream.call, {**stream.context, "threads": 1}, run, len(batch))
 
 
 def _require_one_run(text: Any) -> None:
@@ -128,7 +129,7 @@ def _scalar_stream(texts: Any, context: Any) -> _Stream:
     if len(pc.unique(plain(whole(texts)))) > 1:
         raise InputError(f"{call.title}: its options must be the same for every row")
     labels = {parameter.name: parameter.name for parameter in call.function.parameters}
-    return _Stream(call, call.plan, labels, {**_first(context), "threads": 1})
+    return _Stream(call, call.plan, labels, _first(context))
 
 
 def _guarded(

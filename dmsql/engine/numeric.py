@@ -58,7 +58,8 @@ def _of_batches(
     named = f"column {identifier(features.type.names[0])}"
     parts = job.map(lambda batch: _part(batch.field(0), named), features.chunks)
     batches = zip(parts, features.chunks, strict=True)
-    width = _one_length([p.shape[1] for p, b in batches if b.field(0).null_count < len(b)], named)
+    widths = [part.shape[1] for part, batch in batches if batch.field(0).null_count < len(batch)]
+    width = one_length(widths, f"{named} holds")
     order = np.arange(len(features)) if order is None else order
     result = _new_matrix(len(order), width, label, dtype, job)
     targets = np.full(len(features), -1)
@@ -82,11 +83,12 @@ def _new_matrix(count: int, width: int, label: str, dtype: Any, job: Job) -> Flo
     return np.empty((count, width), dtype)
 
 
-def _one_length(lengths: Any, label: str) -> int:
+def one_length(lengths: Any, subject: str) -> int:
+    """The length that vectors share, or 0 for none. `subject` starts the refusal of several."""
     width = int(np.max(lengths, initial=0))
     if np.min(lengths, initial=width) < width:
         raise InputError(
-            f"{label} holds vectors of lengths {np.min(lengths)} and {width}; "
+            f"{subject} vectors of lengths {np.min(lengths)} and {width}; "
             "they must all have one length"
         )
     return width
@@ -98,7 +100,7 @@ def _part(column: pa.Array, label: str) -> Array:
     elements, offsets = to_ragged(column)
     present = validity(column)
     lengths = np.diff(offsets)[present]
-    width = _one_length(lengths, label)
+    width = one_length(lengths, f"{label} holds")
     vectors = values_of(elements, label).reshape(len(lengths), width)
     if column.null_count == 0:
         return vectors

@@ -228,8 +228,6 @@ def _coded(feature: Feature, column: pa.Array, analyser: "Analyser | None", job:
         column, offsets = to_ragged(column)
         members = owners_of(offsets)
     table = StringTable()
-    if pa.types.is_dictionary(column.type):
-        column = column.dictionary_decode()
     codes = table.add(column)
     return _Coded(table.strings(), codes, members)
 

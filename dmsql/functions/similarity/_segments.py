@@ -47,11 +47,7 @@ def built(rows: Rows, metric: Metric) -> Answer:
 
     size = max(SEGMENT_CELLS * len(rows) // max(cells, 16 * len(rows), 1), 1)
     made = [each for each in rows.job.blocks(segment, len(rows), size) if each]
-    if len(widths) > 1:
-        raise InputError(
-            f"features hold vectors of lengths {min(widths)} and {max(widths)}; "
-            "they must all have one length"
-        )
+    numeric.one_length(list(widths), "features hold")
     entries = np.array([count for _, count in made], np.int64)
     return rows.produced(data=[data for data, _ in made], entries=entries)
 

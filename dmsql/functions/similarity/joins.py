@@ -86,7 +86,8 @@ def _id_order(rows: "Rows") -> "Ints | None":
 
     ids = rows.column("id")
     if ids.type == pa.string() and not ids.null_count:
-        return byte_order(ids)
+        order = byte_order(ids)
+        return None if (order[1:] > order[:-1]).all() else order
     if pa.types.is_integer(ids.type) and not ids.null_count:
         keys = to_numpy(ids)
     else:

@@ -32,10 +32,11 @@ def local_outlier_factors(space: Space, k: int, job: Job) -> Floats:
     As in scikit-learn, a row has exactly k neighbours, and 1e-10 is added to its mean reachability
     distance so that duplicates score finitely. Equally near neighbours go by value.
     """
-    order, most = space.value_order(), int(min(k, np.diff(space.offsets).max(initial=0)))
+    most = int(min(k, np.diff(space.offsets).max(initial=0)))
     size = _BYTES_PER_NEIGHBOUR * len(space) * most
     if most > _MOST_TO_SEARCH_AGAIN:
         job.reserve(size, "the list of neighbours", "lower k")
+    order = space.value_order()
     visit = _visitor(space.take(order).index(job), k, job, keep=size <= job.memory_limit)
     reaches = np.full(len(space), np.nan)
     visit(lambda found: _note_last(found, reaches))

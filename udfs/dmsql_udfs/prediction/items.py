@@ -17,6 +17,7 @@ from dmsql_udfs.runtime.arrays import Flags, Floats, Ints, Ragged, offsets_of, o
 from dmsql_udfs.runtime.arrow import take, to_arrow
 from dmsql_udfs.runtime.job import Job
 from dmsql_udfs.runtime.lean import inlined, lean
+from dmsql_udfs.runtime.sorting import count_below
 from dmsql_udfs.text.vocabulary import TermCounts
 
 _EPOCH = datetime(1970, 1, 1)
@@ -179,17 +180,9 @@ def _find(keys: Floats, start: int, stop: int, value: int) -> int:
 
 @inlined
 def _find_intervals(keys: Floats, start: int, stop: int, numbers: Floats, found: Ints) -> None:
-    """Binary searches in step with each other, so that none has to guess or wait."""
+    count_below(keys[start : max(stop - 1, start)], numbers, False, found)
     for row in range(len(numbers)):
-        found[row] = start
-    size = stop - start
-    while size > 1:
-        half = size >> 1
-        for row in range(len(numbers)):
-            found[row] += half * (keys[np.uint64(found[row] + half - 1)] < numbers[row])
-        size -= half
-    for row in range(len(numbers)):
-        found[row] = -1 if start == stop or np.isnan(numbers[row]) else found[row]
+        found[row] = -1 if start == stop or np.isnan(numbers[row]) else start + found[row]
 
 
 @lean

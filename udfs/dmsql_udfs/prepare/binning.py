@@ -9,6 +9,7 @@ import numpy as np
 from dmsql_udfs.runtime.arrays import Floats, Ints, Ragged, offsets_of
 from dmsql_udfs.runtime.compiled import kernel
 from dmsql_udfs.runtime.job import Job
+from dmsql_udfs.runtime.sorting import count_below
 
 _BLOCK = 1 << 17
 _TILE = 512
@@ -111,16 +112,9 @@ def _assign(
 ) -> None:
     while start < stop:
         end = min(stop, offsets[group + 1], start + _TILE)
-        own, found, cuts = values[start:end], bins[start:end], edges[starts[group] :]
-        for row in range(len(own)):
-            found[row] = 0
-        # A binary search of many values in step has no branch to mispredict.
-        candidates = starts[group + 1] - starts[group] - 1
-        while candidates > 1:
-            half = candidates >> 1
-            for row in range(len(own)):
-                found[row] += half * (cuts[np.uint32(found[row] + half)] <= own[row])
-            candidates -= half
+        own, found = values[start:end], bins[start:end]
+        cuts = edges[starts[group] : starts[group + 1]]
+        count_below(cuts[1:-1], own, True, found)
         for row in range(len(own)):
             low[start + row], high[start + row] = cuts[found[row]], cuts[found[row] + 1]
         start = end

@@ -1,13 +1,14 @@
-"""The order of many doubles. numpy sorts integers several times faster than it finds an order."""
+"""Sorting many doubles, and finding their places among sorted ones."""
 
 import numpy as np
 
 from dmsql_udfs.runtime.arrays import Floats, Ints
-from dmsql_udfs.runtime.lean import lean
+from dmsql_udfs.runtime.lean import inlined, lean
 
 
 def ascending(values: Floats) -> tuple[Ints, Floats]:
     """An order that sorts values with no NaN among them, and the values in that order."""
+    # numpy sorts integers several times faster than it finds an order.
     row_bits = len(values).bit_length()
     order, in_order = np.empty(len(values), np.int64), np.empty(len(values))
     _pack(values.view(np.int64), row_bits, order)
@@ -17,6 +18,23 @@ def ascending(values: Floats) -> tuple[Ints, Floats]:
         mended = np.argsort(in_order)
         return order[mended], in_order[mended]
     return order, in_order
+
+
+@inlined
+def count_below(cuts: Floats, values: Floats, or_equal: bool, counts: Ints) -> None:
+    """For each value, how many of the ascending cuts are below it.
+
+    The binary searches go in step with each other, so that none has a branch to mispredict.
+    """
+    for row in range(len(values)):
+        counts[row] = 0
+    size = len(cuts) + 1
+    while size > 1:
+        half = size >> 1
+        for row in range(len(values)):
+            cut = cuts[np.uint32(counts[row] + half - 1)]
+            counts[row] += half * (cut <= values[row] if or_equal else cut < values[row])
+        size -= half
 
 
 @lean

@@ -51,12 +51,13 @@ def find_lines(series: Array, job: Job) -> Lines:
     taper = np.sin(np.minimum(edge / _TAPERED, 1) * np.pi / 2) ** 2
     waves, sizes = np.zeros((count, _MOST_LINES, 3)), np.zeros(count, np.int64)
     active = np.flatnonzero(variances > floors)
+    cosines = np.cos(np.linspace(0, np.pi, _PADDING * length // 2 + 1))
     for size in range(_MOST_LINES):
         if not len(active):
             break
         job.check()
         spectra = np.fft.rfft(series[active] * taper, _PADDING * length)
-        powers = _levelled(np.ascontiguousarray(spectra.real**2 + spectra.imag**2))
+        powers = _levelled(np.ascontiguousarray(spectra.real**2 + spectra.imag**2), cosines)
         _take_out_peaks(series, active, powers, _thresholds(length), waves, sizes)
         active = active[sizes[active] > size]
     for row in np.flatnonzero(sizes).tolist():
@@ -68,12 +69,11 @@ def find_lines(series: Array, job: Job) -> Lines:
     return Lines(cycles, energies / np.maximum(variances, 1e-300)[:, np.newaxis])
 
 
-def _levelled(powers: Array) -> Array:
+def _levelled(powers: Array, cosines: Floats) -> Array:
     """Spectra without the rise towards short periods that alternating noise has.
 
     A peak there has neighbours on one side only, so the rise alone would pass for one.
     """
-    cosines = np.cos(np.linspace(0, np.pi, powers.shape[1]))
     correlations = np.clip(powers @ cosines / (powers.sum(axis=1) + 1e-300), _MOST_ALTERNATING, 0)
     for power, correlation in zip(powers, correlations.tolist(), strict=True):
         if correlation:
